@@ -1,0 +1,34 @@
+"""What a person said about a recording, in seconds and Hz. Readers know nothing of models."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from birdseg.grid import Grid
+
+# Labels that are not species.
+UNKNOWN = "unknown"  # a bird whose species isn't known
+NOT_BIRD = "not a bird"  # insects, rain, people: background worth learning from
+IGNORED = "ignored"  # no evidence, and no loss: the paper's label n + 1
+NOT_SPECIES = frozenset({UNKNOWN, NOT_BIRD, IGNORED})
+
+
+@dataclass(frozen=True)
+class Event:
+    """A box, or an interval if it has no frequencies."""
+
+    start_s: float
+    end_s: float
+    label: str
+    low_hz: float = 0.0
+    high_hz: float = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """`pixels` is (frequency, time) on `grid`: 0 is background, and i is `labels[i - 1]`."""
+
+    pixels: np.ndarray
+    labels: tuple[str, ...]
+    grid: Grid

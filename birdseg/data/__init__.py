@@ -1,0 +1,1 @@
+"""Data sets, their pixel targets, and the crops that networks train on."""

@@ -1,0 +1,24 @@
+"""What the commands show as a message, without a traceback."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class BirdsegError(Exception):
+    """Something the user can put right. The message names the file or setting, and the cause."""
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    try:
+        yield
+    except BirdsegError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)

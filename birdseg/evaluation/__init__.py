@@ -1,0 +1,1 @@
+"""Metrics, thresholds and pictures: how a model compares with the annotations."""

@@ -1,0 +1,77 @@
+"""Event-level measures, against boxes and intervals."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+from birdseg.annotations import Event
+from birdseg.evaluation.pixels import ratio
+
+MIN_TIME_IOU = 0.3
+
+
+def bouts(events: Iterable[Event], gap_s: float) -> list[Event]:
+    """Events of one label, merged wherever no more than `gap_s` lies between them."""
+    merged: list[Event] = []
+    for event in sorted(events, key=lambda event: (event.label, event.start_s)):
+        last = merged[-1] if merged else None
+        if last and last.label == event.label and event.start_s - last.end_s <= gap_s:
+            merged[-1] = replace(
+                last,
+                end_s=max(last.end_s, event.end_s),
+                low_hz=min(last.low_hz, event.low_hz),
+                high_hz=max(last.high_hz, event.high_hz),
+            )
+        else:
+            merged.append(event)
+    return merged
+
+
+def count_matches(predicted: Sequence[Event], truth: Sequence[Event]) -> int:
+    """The most one-to-one pairs whose times overlap enough and whose frequencies meet."""
+    if not predicted or not truth:
+        return 0
+    start, end, low, high = np.array([(e.start_s, e.end_s, e.low_hz, e.high_hz) for e in truth]).T
+    partners = []
+    for event in predicted:
+        shared = np.minimum(end, event.end_s) - np.maximum(start, event.start_s)
+        union = np.maximum(end, event.end_s) - np.minimum(start, event.start_s)
+        meet = (low <= event.high_hz) & (event.low_hz <= high)
+        partners.append(np.flatnonzero(meet & (shared >= MIN_TIME_IOU * union - 1e-12)))
+    columns, bounds = np.concatenate(partners), np.cumsum([0, *map(len, partners)])
+    graph = sparse.csr_array((np.ones(len(columns)), columns, bounds), (len(predicted), len(truth)))
+    return int((maximum_bipartite_matching(graph) >= 0).sum())
+
+
+class EventCounts:
+    def __init__(self) -> None:
+        self._matched: Counter[str] = Counter()
+        self._predicted: Counter[str] = Counter()
+        self._annotated: Counter[str] = Counter()
+
+    def add(
+        self, predicted: Sequence[Event], truth: Sequence[Event], undecided: Sequence[Event]
+    ) -> None:
+        """A prediction that matches only an `undecided` event is neither right nor wrong."""
+        for label in {event.label for event in (*predicted, *truth)}:
+            found, marked = ([e for e in side if e.label == label] for side in (predicted, truth))
+            matched = count_matches(found, marked)
+            excused = count_matches(found, [*marked, *undecided]) - matched
+            self._matched[label] += matched
+            self._predicted[label] += len(found) - excused
+            self._annotated[label] += len(marked)
+
+    def measures(self, label: str | None = None) -> dict[str, float]:
+        matched, predicted, annotated = (
+            counts.total() if label is None else counts[label]
+            for counts in (self._matched, self._predicted, self._annotated)
+        )
+        return {
+            "event_precision": ratio(matched, predicted),
+            "event_recall": ratio(matched, annotated),
+            "event_f1": ratio(2 * matched, predicted + annotated),
+        }

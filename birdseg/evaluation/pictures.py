@@ -1,0 +1,142 @@
+"""Spectrogram, truth and prediction one above another, like the paper's figures 3 and 4."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+
+from birdseg.annotations import IGNORED, NOT_BIRD, NOT_SPECIES, UNKNOWN, Event, Mask
+from birdseg.data.dataset import Recording
+from birdseg.grid import Grid
+from birdseg.models.model import Segmentation
+
+SHOWN_S = 15.0
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+SPECIES_COLOURS = "#E69F00", "#009E73", "#CC79A7", "#0072B2", "#D55E00", "#F0E442"
+OTHER_SPECIES = "other species"
+FIXED_COLOURS = {
+    UNKNOWN: "#332288",
+    NOT_BIRD: "#88CCEE",
+    IGNORED: "#999999",
+    OTHER_SPECIES: "#8C6D4F",
+}
+BIRD_RED = "#D7191C"  # as in the paper, when there are no species to tell apart
+
+
+def comparison(recording: Recording, result: Segmentation) -> Figure:
+    if not result.classes:
+        return side_by_side(recording, result, {"Prediction": pixel_labels(result)})
+    listed = ", ".join(result.species) or "no species"
+    predictions = {
+        "Prediction, pixel by pixel": pixel_labels(result),
+        f"Prediction, after each syllable's vote: {listed}": _syllable_labels(result),
+    }
+    return side_by_side(recording, result, predictions)
+
+
+def pixel_labels(result: Segmentation) -> Mask:
+    return Mask(result.labels, result.classes or (UNKNOWN,), result.grid)
+
+
+def side_by_side(
+    recording: Recording, backdrop: Segmentation, predictions: Mapping[str, Mask]
+) -> Figure:
+    """The first SHOWN_S seconds of `backdrop`'s spectrogram, the truth, and each prediction."""
+    figure = Figure(figsize=(12, 1.1 + 1.9 * (2 + len(predictions))), layout="constrained")
+    panels = figure.subplots(2 + len(predictions), sharex=True, sharey=True)
+    shown = _shown(backdrop.spectrogram, backdrop.grid)
+    floor, ceiling = np.quantile(shown[shown >= np.median(shown)], [0, 0.995])
+    extent = _extent(shown, backdrop.grid)
+    truth = f"Truth: {', '.join(sorted(recording.species))}" if recording.species else "Truth"
+    for panel, title in zip(panels, [recording.name, truth, *predictions], strict=True):
+        strength = 1.0 if panel is panels[0] else 0.35
+        _show(panel, shown, extent, cmap="gray_r", vmin=floor, vmax=ceiling, alpha=strength)
+        panel.set_title(title[:130], loc="left", fontsize=10, parse_math=False)
+        panel.set_ylabel("kHz")
+
+    colours = _colours(recording, backdrop, list(predictions.values()))
+    drawn = _draw_events(panels[1], recording.events or (), colours, extent[3])
+    for panel, mask in zip(panels[1:], [recording.mask, *predictions.values()], strict=True):
+        if mask is not None:
+            drawn |= _draw_mask(panel, mask, colours)
+    top_khz = min(extent[3], backdrop.top_hz / 1000)
+    panels[-1].set(xlabel="seconds", xlim=(0, extent[1]), ylim=(0, top_khz))
+    names = {UNKNOWN: "unknown bird" if backdrop.classes else "bird"}
+    keys = [
+        Patch(color=colour, label=names.get(label, label).replace("$", r"\$"))
+        for label, colour in colours.items()
+        if label in drawn
+    ]
+    if keys:
+        figure.legend(handles=keys, loc="outside lower center", ncols=5, frameon=False)
+    return figure
+
+
+def _syllable_labels(result: Segmentation) -> Mask:
+    labels, pixels = (*result.classes, UNKNOWN), np.zeros_like(result.labels)
+    for syllable in result.syllables:
+        syllable.paint(pixels, labels.index(syllable.species) + 1)
+    return Mask(pixels, labels, result.grid)
+
+
+def _colours(recording: Recording, result: Segmentation, masks: Sequence[Mask]) -> dict[str, str]:
+    """A few species keep their colours in every picture. Of many, those that matter get one."""
+    areas: Counter[str] = Counter()
+    for mask in masks:
+        areas.update(_areas(mask))
+    leading = [*sorted(recording.species or ()), *result.species, *dict(areas.most_common())]
+    if len(result.classes) <= len(SPECIES_COLOURS):
+        leading = [*result.classes, *leading]
+    species = [name for name in dict.fromkeys(leading) if name not in NOT_SPECIES]
+    colours = dict(zip(species, SPECIES_COLOURS, strict=False)) | FIXED_COLOURS
+    return colours if species else colours | {UNKNOWN: BIRD_RED}
+
+
+def _areas(mask: Mask) -> Counter[str]:
+    counts = np.bincount(_shown(mask.pixels, mask.grid).ravel())[1:].tolist()
+    return Counter({label: n for label, n in zip(mask.labels, counts, strict=False) if n})
+
+
+def _draw_mask(panel: Axes, mask: Mask, colours: Mapping[str, str]) -> set[str]:
+    keys = {label: label if label in colours else OTHER_SPECIES for label in mask.labels}
+    palette = np.array([(0, 0, 0, 0), *(to_rgba(colours[keys[label]]) for label in mask.labels)])
+    shown = _shown(mask.pixels, mask.grid)
+    _show(panel, palette[shown], _extent(shown, mask.grid))
+    return {keys[label] for label in _areas(mask)}
+
+
+def _draw_events(
+    panel: Axes, events: Sequence[Event], colours: Mapping[str, str], top_khz: float
+) -> set[str]:
+    """Boxes as they were drawn. An interval has no band, so it gets a bar in its label's lane."""
+    events = [event for event in events if event.start_s < SHOWN_S]
+    keys = [event.label if event.label in colours else OTHER_SPECIES for event in events]
+    lanes = dict(zip(dict.fromkeys(keys), cycle(range(1, 9))))
+    for event, key in zip(events, keys, strict=True):
+        start, width, colour = event.start_s, event.end_s - event.start_s, colours[key]
+        low, high = event.low_hz / 1000, min(event.high_hz / 1000, top_khz)
+        panel.add_patch(Rectangle((start, low), width, high - low, color=colour, alpha=0.2, lw=0))
+        if np.isinf(event.high_hz):
+            lane = top_khz * (1 - 0.06 * lanes[key])
+            panel.add_patch(Rectangle((start, lane), width, 0.05 * top_khz, color=colour, lw=0.5))
+    return set(keys)
+
+
+def _shown(image: np.ndarray, grid: Grid) -> np.ndarray:
+    return image[:, : grid.frames_lasting(SHOWN_S)]
+
+
+def _extent(image: np.ndarray, grid: Grid) -> tuple[float, float, float, float]:
+    return grid.edge_s(0), grid.edge_s(image.shape[1]), 0, grid.edge_hz(grid.bins) / 1000
+
+
+def _show(
+    panel: Axes, image: np.ndarray, extent: tuple[float, float, float, float], **style: Any
+) -> None:
+    panel.imshow(image, origin="lower", aspect="auto", extent=extent, **style)

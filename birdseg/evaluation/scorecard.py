@@ -1,0 +1,96 @@
+"""Every metric that the annotations allow, gathered over recordings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from birdseg.annotations import IGNORED, NOT_BIRD, UNKNOWN, Event, Mask
+from birdseg.data.dataset import Recording
+from birdseg.data.targets import mask_target
+from birdseg.evaluation.events import EventCounts, bouts
+from birdseg.evaluation.pixels import PixelCounts, ScoreHistogram
+from birdseg.evaluation.recordings import PresenceTable, mean_of_defined
+from birdseg.evaluation.segments import SegmentCounts
+from birdseg.models.model import Segmentation
+
+
+class Scorecard:
+    """`classes` are the species to score. The model must know them all."""
+
+    def __init__(self, classes: Sequence[str], bout_gap_s: float | None = None) -> None:
+        self.classes, self.bout_gap_s = classes, bout_gap_s
+        self.histogram = ScoreHistogram()
+        self.presence = PresenceTable(classes)
+        self._pixels, self._segments = PixelCounts(len(classes)), SegmentCounts()
+        self._species_events, self._bird_events = EventCounts(), EventCounts()
+
+    def add(self, recording: Recording, result: Segmentation) -> None:
+        if self.classes:
+            recording = recording.keeping(self.classes)
+            if recording.species is not None:
+                self.presence.add(recording.species, result.species, result.scores)
+        # Pixels are scored against masks alone: targets made from intervals are not ground truth.
+        if recording.mask is not None:
+            self._add_mask(recording.mask, result)
+        if recording.events is not None:
+            self._add_events(recording.events, result)
+
+    def metrics(self) -> dict[str, Any]:
+        """A measure that is undefined on these recordings is left out."""
+        ious = self._pixels.species_iou()
+        any_bird = self._bird_events.measures()
+        overall = {
+            **self._pixels.rates(),
+            "tpr_at_fpr_0.02": self.histogram.tpr_at(0.02),
+            "mean_species_iou": mean_of_defined(ious),
+            **self._segments.measures(),
+            **(self.presence.measures() if self.presence else {}),
+            **(self._species_events.measures() if self.classes else any_bird),
+            **{f"any_bird_{key}": value for key, value in any_bird.items() if self.classes},
+        }
+        presence = self.presence.species_measures() if self.presence else {}
+        species = {
+            name: _defined(
+                {**presence.get(name, {}), "iou": iou, **self._species_events.measures(name)}
+            )
+            for name, iou in zip(self.classes, ious, strict=True)
+        }
+        return {**_defined(overall), "species": species}
+
+    def _add_mask(self, mask: Mask, result: Segmentation) -> None:
+        truth, frames = mask_target(mask, self.classes), range(mask.pixels.shape[1])
+        other_bird = len(self.classes) + 1
+        renumbered = [0] + [
+            self.classes.index(name) + 1 if name in self.classes else other_bird
+            for name in result.classes or [UNKNOWN]
+        ]
+        labels = np.array(renumbered)[result.grid.resample(result.labels, mask.grid, frames)]
+        self._pixels.add(labels, truth)
+        self._segments.add(labels > 0, truth.bird)
+        self.histogram.add(result.grid.resample(result.foreground, mask.grid, frames), truth.bird)
+
+    def _add_events(self, truth: Sequence[Event], result: Segmentation) -> None:
+        found = [
+            Event(s.start_s, s.end_s, s.species, s.low_hz, s.high_hz) for s in result.syllables
+        ]
+        ignored = [event for event in truth if event.label == IGNORED]
+        self._species_events.add(
+            self._merged([event for event in found if event.label in self.classes]),
+            [event for event in truth if event.label in self.classes],
+            ignored + [event for event in truth if event.label == UNKNOWN],
+        )
+        self._bird_events.add(
+            self._merged([replace(event, label=UNKNOWN) for event in found]),
+            [replace(e, label=UNKNOWN) for e in truth if e.label not in (NOT_BIRD, IGNORED)],
+            ignored,
+        )
+
+    def _merged(self, events: list[Event]) -> list[Event]:
+        return events if self.bout_gap_s is None else bouts(events, self.bout_gap_s)
+
+
+def _defined(measures: dict[str, float]) -> dict[str, float]:
+    return {key: value for key, value in measures.items() if not math.isnan(value)}

@@ -1,0 +1,67 @@
+"""The metrics as tables for the terminal."""
+
+from typing import Any
+
+from birdseg.evaluation.segments import MATCH_THRESHOLDS
+
+TITLES = {
+    "tpr": "Pixel TPR",
+    "fpr": "Pixel FPR",
+    "iou": "Pixel IoU",
+    "tpr_at_fpr_0.02": "TPR at an FPR of 0.02",
+    "mean_species_iou": "Mean pixel IoU per species",
+    "mapping_score": "Segment mapping score",
+    **{
+        f"segment_{kind}_{threshold}": f"Segment {kind} at {threshold}"
+        for threshold in MATCH_THRESHOLDS
+        for kind in ("precision", "recall")
+    },
+    "hamming_loss": "Hamming loss",
+    "hamming_loss_of_nothing": "Hamming loss of predicting nothing",
+    "macro_ap": "Macro AP",
+    "macro_auc": "Macro AUC",
+    "event_precision": "Event precision",
+    "event_recall": "Event recall",
+    "event_f1": "Event F1",
+    "any_bird_event_precision": "Event precision, species aside",
+    "any_bird_event_recall": "Event recall, species aside",
+    "any_bird_event_f1": "Event F1, species aside",
+}
+SPECIES_TITLES = {
+    "recordings": "Recordings",
+    "precision": "Precision",
+    "recall": "Recall",
+    "ap": "AP",
+    "auc": "AUC",
+    "iou": "Pixel IoU",
+    "event_f1": "Event F1",
+}
+
+
+def summary(metrics: dict[str, Any]) -> str:
+    """The species first, so that the overall figures end up in view."""
+    species = metrics["species"]
+    keys = [key for key in SPECIES_TITLES if any(key in row for row in species.values())]
+    per_species = [
+        ["Species", *(SPECIES_TITLES[key] for key in keys)],
+        *([name, *(cell(key, row.get(key)) for key in keys)] for name, row in species.items()),
+    ]
+    overall = [
+        ["Measure", "Value"],
+        *([title, cell(key, metrics[key])] for key, title in TITLES.items() if key in metrics),
+    ]
+    return "\n\n".join(map(markdown_table, [per_species, overall] if keys else [overall]))
+
+
+def cell(key: str, value: float | None) -> str:
+    if value is None or isinstance(value, int):
+        return "-" if value is None else str(value)
+    if key.startswith("hamming"):
+        return f"{value:.2%}"
+    return f"{value:.4f}" if key == "fpr" else f"{value:.3f}"
+
+
+def markdown_table(rows: list[list[str]]) -> str:
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

@@ -1,0 +1,110 @@
+"""A segmenter with all that it needs to analyse audio."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from birdseg.audio import Audio, Source
+from birdseg.grid import Grid
+from birdseg.parallel import ordered_map
+from birdseg.regions import Region, find_regions
+from birdseg.segmenter import Maps, Segmenter
+from birdseg.spectrogram import FrontEnd, Window
+from birdseg.syllables import Syllable, SyllableStream, Thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """One recording's result. Maps are (frequency, time), and row 0 is the lowest."""
+
+    spectrogram: np.ndarray = field(repr=False)  # what the segmenter saw
+    foreground: np.ndarray = field(repr=False)  # the score for "bird", before any threshold
+    # 0 is background. In a syllable, i is the pixel's own vote, classes[i - 1], or 1 if no classes.
+    labels: np.ndarray = field(repr=False)
+    syllables: list[Syllable] = field(repr=False)
+    species: list[str]
+    scores: dict[str, float] = field(repr=False)
+    classes: tuple[str, ...] = field(repr=False)
+    grid: Grid
+    top_hz: float  # the recording's own Nyquist frequency
+    damage: str | None  # set if only part of the audio could be read
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.grid.times(self.labels.shape[1])
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        return self.grid.frequencies()
+
+
+@dataclass(frozen=True)
+class WindowResult:
+    """The maps cover `frames` alone, without the window's context."""
+
+    frames: range
+    spectrogram: np.ndarray
+    maps: Maps
+    regions: list[Region]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    front_end: FrontEnd
+    segmenter: Segmenter
+    classes: tuple[str, ...]  # empty for a bird-or-not model
+    thresholds: Thresholds
+    # Fingerprints of the audio that it was trained or validated on.
+    seen: frozenset[str] = field(default=frozenset(), repr=False)
+    folds: tuple[str, ...] = ()  # identities of the models that cross-validated it
+    identity: str = ""  # a hash of its file, once it has one
+
+    def segment(self, source: Source, sample_rate: int | None = None) -> Segmentation:
+        """Analyse a file or (samples, sample_rate). The whole recording's maps are kept."""
+        if isinstance(source, np.ndarray):
+            source = source, sample_rate or 0
+        audio, stream = Audio(source), self.syllable_stream()
+        syllables, parts = [], []
+        for result in ordered_map(self.analyse, self.front_end.windows(audio)):
+            syllables += stream.add(result.frames, result.regions)
+            parts.append((result.spectrogram, result.maps.foreground, _pixel_votes(result.maps)))
+        syllables += stream.finish()
+        syllables.sort(key=lambda syllable: (syllable.start_s, syllable.low_hz))
+        spectrogram, foreground, votes = (np.hstack(maps) for maps in zip(*parts, strict=True))
+        kept = np.zeros(votes.shape, bool)
+        for syllable in syllables:
+            syllable.paint(kept, True)
+        return Segmentation(
+            spectrogram,
+            foreground,
+            votes * kept,
+            syllables,
+            stream.species,
+            stream.scores,
+            self.classes,
+            self.front_end.grid,
+            audio.sample_rate / 2,
+            audio.damage,
+        )
+
+    def syllable_stream(self) -> SyllableStream:
+        return SyllableStream(self.front_end.grid, self.classes, self.thresholds)
+
+    def analyse(self, window: Window) -> WindowResult:
+        power = self.front_end.power_over_noise(window.samples)
+        features, core = self.front_end.compress(power), window.core_columns
+        maps = self.segmenter.segment(features, self.thresholds.bird).columns(core)
+        # No bird is in digital silence, in less than a frame, or above what the recording holds.
+        too_short = len(window.samples) < self.front_end.fft_size
+        empty = ~power[:, core].any(axis=0) | too_short
+        for image in (maps.foreground, maps.mask):
+            image[:, empty] = 0
+            image[self.front_end.grid.row_at(window.top_hz) :] = 0
+        regions = find_regions(maps, window.core.start)
+        return WindowResult(window.core, features[:, core], maps, regions)
+
+
+def _pixel_votes(maps: Maps) -> np.ndarray:
+    if maps.species is None:
+        return np.ones(maps.mask.shape, np.int16)
+    return (maps.species.probabilities.argmax(axis=1) + 1).astype(np.int16)[maps.species.patch]

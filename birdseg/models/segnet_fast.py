@@ -1,0 +1,82 @@
+"""A small encoder-decoder joined by max-unpooling indices, with additive skips."""
+
+
+import torch
+from torch import Tensor, nn
+
+from birdseg.errors import BirdsegError
+from birdseg.models.layers import ConvBlock, Logits, conv_stack, padded, pool, unpool
+from birdseg.spectrogram import STRIDE
+
+SPECIES_CELL = 8
+
+
+class SegNetFast(nn.Module):
+    """Bird or not at every pixel, and species on cells of 8 x 8 pixels.
+
+    `widths` are the channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the spectrogram's size.
+    """
+
+    def __init__(self, species: int, bins: int, widths: list[int], dropout: float) -> None:
+        super().__init__()
+        if len(widths) != 5 or min(widths) < 1:
+            raise BirdsegError(f"model.settings.widths needs five positive numbers, not {widths}")
+        half, quarter, eighth, sixteenth, deepest = widths
+        self.species = species
+        self.encoder = nn.ModuleList(
+            [
+                ConvBlock(1, half, kernel=6, stride=2),
+                conv_stack(half, quarter),
+                conv_stack(quarter, eighth, eighth),
+                conv_stack(eighth, sixteenth, sixteenth),
+            ]
+        )
+        # Convolutions can't tell how high a sound is, so each level learns an offset per row.
+        self.pitch = nn.ParameterList(
+            torch.zeros(width, bins // 4 >> level, 1) for level, width in enumerate(widths[:4])
+        )
+        self.bottleneck = nn.Sequential(
+            ConvBlock(sixteenth, deepest), ConvBlock(deepest, deepest, time_dilation=2)
+        )
+        self.decoder = nn.ModuleList(
+            [
+                ConvBlock(deepest, sixteenth, kernel=1),
+                ConvBlock(sixteenth, eighth),
+                ConvBlock(eighth, quarter),
+                ConvBlock(quarter, half),
+            ]
+        )
+        self.bird_head = nn.Conv2d(half, 4, 3, padding=1)
+        self.dropout = nn.Dropout2d(dropout)
+        self.species_heads = nn.ModuleList(
+            nn.Conv2d(width, max(species, 1), 1) for width in (deepest, sixteenth, eighth)
+        )
+        with torch.no_grad():
+            for pitch in self.pitch:
+                waves = torch.arange(len(pitch))[:, None] % 4 + 1
+                pitch[..., 0] = 0.3 * torch.cos(waves * torch.linspace(0, torch.pi, pitch.shape[1]))
+            assert self.bird_head.bias is not None
+            self.bird_head.bias.fill_(-3.0)  # birds fill about one pixel in twenty
+
+    def forward(self, features: Tensor) -> Logits:
+        """`features` is (batch, frequency, time)."""
+        image = padded(features, STRIDE)
+        skips = []
+        for level, pitch in zip(self.encoder, self.pitch, strict=True):
+            skip = level(image)
+            image, indices = pool(skip)
+            image = image + pitch.to(image.dtype)
+            skips.append((indices, skip))
+        scales = [self.bottleneck(image)]
+        for level in self.decoder:
+            scales.append(unpool(level(scales[-1]), *skips.pop()))
+        bird = nn.functional.pixel_shuffle(self.bird_head(scales[-1]), 2)[:, 0]
+
+        # The deepest scale hears the most, and the two finer ones sharpen its answer.
+        species = self.species_heads[0](self.dropout(scales[0]))
+        for at in (1, 2):
+            species = nn.functional.interpolate(species, scale_factor=2.0, mode="bilinear")
+            species = species + self.species_heads[at](self.dropout(scales[at]))
+        frames = features.shape[-1]
+        cells = -(-frames // SPECIES_CELL)
+        return Logits(bird[..., :frames].float(), species[:, : self.species, :, :cells].float())

@@ -1,0 +1,1 @@
+"""Analysing folders of recordings, and keeping the results."""

@@ -1,0 +1,94 @@
+"""Connected regions of a mask, found one window at a time and joined across the windows' edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
+
+from birdseg.segmenter import Maps
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A 4-connected region, with sums over its pixels that add up when regions join."""
+
+    runs: np.ndarray  # (run, 3): row, first frame, and the frame after the last
+    first: int
+    stop: int
+    pixels: int
+    bird: float  # the sum of p(bird)
+    votes: np.ndarray  # (species,): pixels at which each is the most likely
+    evidence: np.ndarray  # (species,): the sum of p(bird) x p(species given bird)
+
+    @classmethod
+    def joining(cls, parts: Sequence["Region"]) -> "Region":
+        return cls(
+            np.concatenate([part.runs for part in parts]),
+            min(part.first for part in parts),
+            max(part.stop for part in parts),
+            sum(part.pixels for part in parts),
+            sum(part.bird for part in parts),
+            np.sum([part.votes for part in parts], axis=0),
+            np.sum([part.evidence for part in parts], axis=0),
+        )
+
+
+def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
+    labels, count = ndimage.label(maps.mask)
+    if not count:
+        return []
+    rows, columns = np.divmod(np.flatnonzero(maps.mask), maps.mask.shape[1])
+    owner = labels[rows, columns] - 1
+    bird = maps.foreground[rows, columns]
+
+    votes = evidence = np.zeros((count, 0))
+    if maps.species:
+        patch, probabilities = maps.species.patch[rows, columns], maps.species.probabilities
+        used, patch = np.unique(patch, return_inverse=True)
+        probabilities, species = probabilities[used], probabilities.shape[1]
+        ballots = owner * species + probabilities.argmax(axis=1)[patch]
+        votes = np.bincount(ballots, minlength=count * species).reshape(count, species)
+        evidence = sparse.coo_array((bird, (owner, patch)), (count, len(used))) @ probabilities
+
+    starts = np.flatnonzero(np.r_[True, (np.diff(columns) != 1) | (np.diff(rows) != 0)])
+    firsts = columns[starts] + first_frame
+    runs = np.column_stack([rows[starts], firsts, firsts + np.diff(starts, append=len(rows))])
+    order = np.argsort(owner[starts], kind="stable")
+    runs, bounds = runs[order], owner[starts][order].searchsorted(np.arange(count))
+    fields = (
+        np.split(runs, bounds[1:]),
+        np.minimum.reduceat(runs[:, 1], bounds).tolist(),
+        np.maximum.reduceat(runs[:, 2], bounds).tolist(),
+        np.bincount(owner).tolist(),
+        np.bincount(owner, bird).tolist(),
+    )
+    return list(map(Region, *fields, votes, evidence))
+
+
+class RegionJoiner:
+    """Takes each window's regions in turn, and gives back those that can grow no more."""
+
+    def __init__(self) -> None:
+        self._open: list[Region] = []
+
+    def add(self, frames: range, regions: list[Region]) -> list[Region]:
+        edge = frames.start
+        pieces = self._open + [region for region in regions if region.first == edge]
+        regions = [region for region in regions if region.first != edge]
+        # Pieces on either side of the edge are one region if they meet it in the same row.
+        met_by: dict[int, int] = {}
+        links = sparse.dok_array((len(pieces), len(pieces)), dtype=bool)
+        for at, piece in enumerate(pieces):
+            for row in piece.runs[(piece.runs[:, 1:] == edge).any(axis=1), 0].tolist():
+                links[at, met_by.setdefault(row, at)] = True
+        count, groups = connected_components(links, directed=False) if pieces else (0, ())
+        for group in range(count):
+            regions.append(Region.joining([pieces[at] for at in np.flatnonzero(groups == group)]))
+        self._open = [region for region in regions if region.stop == frames.stop]
+        return [region for region in regions if region.stop != frames.stop]
+
+    def finish(self) -> list[Region]:
+        finished, self._open = self._open, []
+        return finished

@@ -1,0 +1,42 @@
+"""What every method is to the rest of birdseg: a window of spectrogram in, maps out."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class SpeciesMap:
+    """Species probabilities, given a bird, for patches of pixels that share them."""
+
+    patch: np.ndarray  # (frequency, time): each pixel's row of `probabilities`
+    probabilities: np.ndarray  # (patch, species)
+
+
+@dataclass(frozen=True)
+class Maps:
+    foreground: np.ndarray  # (frequency, time): the score for "bird", from 0 to 1
+    mask: np.ndarray  # (frequency, time): the pixels chosen as bird
+    species: SpeciesMap | None = None
+
+    def columns(self, kept: slice) -> "Maps":
+        species = self.species and SpeciesMap(
+            self.species.patch[:, kept], self.species.probabilities
+        )
+        return Maps(self.foreground[:, kept], self.mask[:, kept], species)
+
+
+class Segmenter(ABC):
+    """`name` and `settings` rebuild it, and `arrays` holds what it learned."""
+
+    name: str
+    settings: dict[str, Any]
+
+    @abstractmethod
+    def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
+        """With no threshold, the method's own rule chooses the mask. Safe to call from threads."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, np.ndarray]: ...

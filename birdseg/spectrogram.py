@@ -1,0 +1,142 @@
+"""Front ends: samples to noise-normalised spectrograms, one fixed window at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.fft
+
+from birdseg.audio import Audio
+from birdseg.errors import BirdsegError
+from birdseg.grid import Grid
+
+STRIDE = 32  # both networks halve each axis five times
+NOISE_QUANTILE = 0.3
+QUIET_SHARE = 0.2
+# The papers divide by a root sum over the quiet frames, of which a 10 s clip has 250.
+PAPER_QUIET_FRAMES = 250
+
+
+@dataclass(frozen=True)
+class Window:
+    """`samples` hold the frames `span`, of which this window answers for `core`."""
+
+    samples: np.ndarray
+    span: range
+    core: range
+    top_hz: float  # the recording's own Nyquist frequency
+
+    @property
+    def core_columns(self) -> slice:
+        return slice(self.core.start - self.span.start, self.core.stop - self.span.start)
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """`kind` is "paper" or "fast". docs/methods.md gives both in full."""
+
+    kind: str
+    sample_rate: int
+    fft_size: int
+    hop: int
+    window_frames: int
+    context_frames: int
+
+    def __post_init__(self) -> None:
+        if self.kind not in ("paper", "fast"):
+            raise BirdsegError(f"spectrogram.kind must be paper or fast, not {self.kind!r}")
+        if self.sample_rate <= 0 or not 0 < self.hop <= self.fft_size:
+            raise BirdsegError("spectrogram: sample_rate must be positive, and hop 1 to fft_size")
+        for key, step, least in (
+            ("fft_size", 2 * STRIDE, 2 * STRIDE),
+            ("window_frames", STRIDE, STRIDE),
+            ("context_frames", STRIDE, 0),
+        ):
+            if getattr(self, key) % step or getattr(self, key) < least:
+                raise BirdsegError(f"spectrogram.{key} must be a multiple of {step}, from {least}")
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.sample_rate, self.fft_size, self.hop)
+
+    def windows(self, audio: Audio, first: int = 0) -> Iterator[Window]:
+        """The recording's windows from number `first` on, read as a stream."""
+        grid, size, context = self.grid, self.window_frames, self.context_frames
+        core_start = first * size
+        held_from = max(0, core_start - max(size, context))  # the first frame in `held`
+        blocks = audio.stream(self.sample_rate, held_from * self.hop)
+        held = np.zeros(0, np.float32)
+        while True:
+            wanted = core_start + size + context - held_from
+            held = _filled(held, blocks, grid.samples_for(wanted))
+            span_stop = held_from + min(wanted, grid.frames_in(len(held)))
+            if span_stop <= core_start:
+                return
+            # A short last window reaches further back, to estimate noise from a full window.
+            span_start = max(0, min(core_start - context, (span_stop - size) // STRIDE * STRIDE))
+            span = range(span_start, span_stop)
+            samples = held[(span_start - held_from) * self.hop :][: grid.samples_for(len(span))]
+            core = range(core_start, min(core_start + size, span_stop))
+            yield Window(samples, span, core, audio.sample_rate / 2)
+            core_start += size
+            keep_from = max(0, core_start - max(size, context))
+            held, held_from = held[(keep_from - held_from) * self.hop :], keep_from
+
+    def features(self, samples: np.ndarray) -> np.ndarray:
+        """What a segmenter sees: (frequency, time)."""
+        return self.compress(self.power_over_noise(samples))
+
+    def power_over_noise(self, samples: np.ndarray) -> np.ndarray:
+        """(frequency, time). Steady noise lies near 1, whatever the recording's gain."""
+        magnitude = self.magnitude(samples)
+        # Digital silence is no evidence of how loud the noise is.
+        sounding = magnitude.any(axis=0)
+        if not sounding.any():
+            return magnitude
+        heard = magnitude if sounding.all() else magnitude[:, sounding]
+        noise = _quiet_mean(heard) if self.kind == "paper" else _quantile_level(heard)
+        # Bins above a resampled file's own Nyquist frequency hold only leakage. Keep it faint.
+        floor = max(1e-2 * np.sort(noise)[-len(noise) // 8], 1e-6 * heard.max(), 1e-30)
+        magnitude /= np.maximum(noise, np.float32(floor))[:, None]
+        return np.square(magnitude, out=magnitude)
+
+    def compress(self, power_over_noise: np.ndarray) -> np.ndarray:
+        if self.kind == "fast":
+            return np.log(power_over_noise + np.float32(0.5))
+        return np.minimum(np.sqrt(np.sqrt(power_over_noise) / np.float32(PAPER_QUIET_FRAMES)), 1)
+
+    @cached_property
+    def _taper(self) -> np.ndarray:
+        size = self.fft_size
+        taper = np.hamming(size) if self.kind == "paper" else np.hanning(size + 1)[:-1]
+        return taper.astype(np.float32)
+
+    def magnitude(self, samples: np.ndarray) -> np.ndarray:
+        if len(samples) < self.fft_size:
+            samples = np.pad(samples, (0, self.fft_size - len(samples)))
+        frames = np.lib.stride_tricks.sliding_window_view(samples, self.fft_size)[:: self.hop]
+        frames = frames[: self.grid.frames_in(len(samples))]
+        spectrum = scipy.fft.rfft(frames * self._taper, overwrite_x=True)
+        return np.ascontiguousarray(np.abs(spectrum)[:, : self.grid.bins].T)
+
+
+def _quiet_mean(magnitude: np.ndarray) -> np.ndarray:
+    """Each bin's mean over the quietest fifth of the frames."""
+    count = max(1, int(QUIET_SHARE * magnitude.shape[1]))
+    return magnitude[:, np.argsort(magnitude.mean(axis=0), kind="stable")[:count]].mean(axis=1)
+
+
+def _quantile_level(magnitude: np.ndarray) -> np.ndarray:
+    """Each bin's RMS noise, from a low quantile: the power of Gaussian noise is exponential."""
+    rank = int(NOISE_QUANTILE * magnitude.shape[1])
+    quantile = np.partition(magnitude, rank, axis=1)[:, rank]
+    return quantile / np.float32(np.sqrt(-np.log1p(-NOISE_QUANTILE)))
+
+
+def _filled(held: np.ndarray, blocks: Iterator[np.ndarray], length: int) -> np.ndarray:
+    parts, total = [held], len(held)
+    while total < length and (block := next(blocks, None)) is not None:
+        parts.append(block)
+        total += len(block)
+    return np.concatenate(parts)

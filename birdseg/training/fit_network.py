@@ -1,0 +1,105 @@
+"""Training a network with Lightning, from its last checkpoint if it has one."""
+
+import logging
+import time
+import warnings
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import lightning
+import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from omegaconf import DictConfig
+
+from birdseg.data.crops import CropSettings
+from birdseg.errors import BirdsegError
+from birdseg.files import replacing
+from birdseg.hardware import best_device, fast_dtype
+from birdseg.models.network import NETWORKS
+from birdseg.segmenter import Segmenter
+from birdseg.settings import arguments, checked
+from birdseg.training.job import Job
+from birdseg.training.monitor import Monitor
+from birdseg.training.network_module import LossSettings, NetworkModule, Recipe
+from birdseg.training.optimizers import OptimizerSettings
+from birdseg.training.run_folder import CHECKPOINT
+
+PRECISIONS = {torch.float32: "32-true", torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
+
+
+def network_fitter(node: DictConfig) -> Callable[[Job], Segmenter]:
+    """Checks the `model` part of the config at once, and trains later."""
+    arguments(
+        lambda: None,
+        node,
+        "model.",
+        but=("name", "settings", "thresholds", "crops", "loss", "optimizer"),
+    )
+    recipe = Recipe(
+        node.name,
+        arguments(NETWORKS[node.name], node.settings, "model.settings.", given=("species", "bins")),
+        checked(CropSettings, node.crops, "model.crops."),
+        checked(LossSettings, node.loss, "model.loss."),
+        checked(OptimizerSettings, node.optimizer, "model.optimizer."),
+    )
+    return partial(fit_network, recipe)
+
+
+def fit_network(recipe: Recipe, job: Job) -> Segmenter:
+    settings, checkpoint = job.trainer, job.folder / CHECKPOINT
+    device = best_device() if settings.accelerator == "auto" else torch.device(settings.accelerator)
+    precision: Any = settings.precision
+    if precision == "auto":
+        precision = PRECISIONS[fast_dtype(device)]
+    if checkpoint.exists():
+        if not zipfile.is_zipfile(checkpoint):
+            raise BirdsegError(f"{checkpoint}: damaged; delete it to train from the start")
+        print(f"Resuming from {checkpoint}")
+    module = NetworkModule(recipe, job)
+    monitor = Monitor(module)
+    for name in "lightning.pytorch", "lightning.fabric":
+        logging.getLogger(name).setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        # Its advice on workers and epochs doesn't apply: batches are numbered by step.
+        warnings.filterwarnings("ignore", module="lightning")
+        trainer = lightning.Trainer(
+            accelerator=device.type,
+            devices=1,
+            precision=precision,
+            max_epochs=-1,
+            callbacks=[monitor, _StopAndSave(checkpoint, settings.checkpoint_seconds)],
+            plugins=[LightningEnvironment()],  # one process, even inside a Slurm or MPI job
+            benchmark=device.type == "cuda",
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        try:
+            resumed = checkpoint if checkpoint.exists() else None
+            trainer.fit(module, ckpt_path=resumed, weights_only=True)
+        except SystemExit:  # how Lightning reports Ctrl-C and SIGTERM
+            raise KeyboardInterrupt from None
+        finally:
+            monitor.close()
+    print(
+        f"{module.global_step} steps in {module.seconds / 60:.1f} min ({device.type}, {precision})"
+    )
+    return module.segmenter(device)
+
+
+class _StopAndSave(lightning.Callback):
+    def __init__(self, path: Path, every_s: float) -> None:
+        self.path, self.every_s = path, every_s
+        self._saved_at = time.monotonic()
+
+    def on_train_batch_end(self, trainer: lightning.Trainer, module: Any, *_: Any) -> None:
+        if module.progress >= 1:
+            trainer.should_stop = True
+        elif time.monotonic() - self._saved_at >= self.every_s:
+            with replacing(self.path) as draft:
+                trainer.save_checkpoint(draft, weights_only=False)
+            self._saved_at = time.monotonic()

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /data: hja_masks
+
+trainer:
+  default_steps: 200

@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - override /data: nips4bplus
+
+trainer:
+  default_steps: 4000
