@@ -75,7 +75,7 @@ class Audio:
         """A hash of the decoded sound, so the same under another name or lossless format."""
         digest = hashlib.sha256()
         for block in self.blocks():
-            digest.update(np.ascontiguousarray(block))
+            digest.update(block.tobytes())
         return digest.hexdigest()[:20]
 
     def _resampled(self, sample_rate: int, start: int) -> Iterator[np.ndarray]:

@@ -35,6 +35,12 @@ class Region:
         )
 
 
+def without_specks(mask: np.ndarray, min_pixels: int) -> np.ndarray:
+    """The mask less its regions of fewer than `min_pixels`."""
+    labels, _ = ndimage.label(mask)
+    return mask & (np.bincount(labels.ravel()) >= min_pixels)[labels]
+
+
 def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
     labels, count = ndimage.label(maps.mask)
     if not count:

@@ -70,7 +70,7 @@ class SyllableStream:
         bird_score = confidence = region.bird / region.pixels
         species = vote = UNKNOWN
         if self._classes:
-            winner = region.votes.argmax()
+            winner = int(region.votes.argmax())
             vote = self._classes[winner]
             if scores[winner] >= thresholds.species:
                 species, confidence = vote, float(scores[winner])

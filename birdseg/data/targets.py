@@ -9,6 +9,7 @@ from scipy import ndimage
 from birdseg.annotations import IGNORED, NOT_BIRD, Event, Mask
 from birdseg.data.dataset import Recording
 from birdseg.grid import Grid
+from birdseg.regions import without_specks
 
 IGNORE = -1
 
@@ -18,6 +19,7 @@ ABOVE_NOISE_DB = 4.0
 FAINT_DB = 2.5
 LOWEST_BIRD_HZ = 250.0
 ECHO_S = 0.06
+SPECK_PIXELS = 16  # noise alone makes loud patches smaller than this
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def _events_target(
             disputed[inside] = True
             continue
         loud = level_db[inside] > max(level_db[inside].max() - BELOW_PEAK_DB, ABOVE_NOISE_DB)
+        if (solid := without_specks(loud, SPECK_PIXELS)).any():
+            loud = solid
         index = _index(event.label, classes)
         disputed[inside] |= loud & certain[inside] & (species[inside] != index)
         species[inside][loud] = index

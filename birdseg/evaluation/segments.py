@@ -33,7 +33,7 @@ class SegmentCounts:
         """One spectrogram's predicted mask, and its truth as 1, 0 or IGNORE."""
         predicted = ndimage.label(mask)[0] * (bird != IGNORE)
         painted, painted_count = ndimage.label(bird == 1)
-        predicted_count = np.count_nonzero(np.bincount(predicted.ravel())[1:])
+        predicted_count = int(np.count_nonzero(np.bincount(predicted.ravel())[1:]))
         if not predicted_count and not painted_count:
             return
         jaccard = jaccard_matrix(predicted, painted)

@@ -1,6 +1,5 @@
 """A small encoder-decoder joined by max-unpooling indices, with additive skips."""
 
-
 import torch
 from torch import Tensor, nn
 

@@ -52,7 +52,7 @@ def predict(
 
     def analyse(task: tuple[_Reading, Window | None]) -> tuple[_Reading, WindowResult | None]:
         reading, window = task
-        return reading, window and model.analyse(window)
+        return reading, model.analyse(window) if window else None
 
     with open_store(out, description) as store:
         waiting = [item for item in inputs if not store.holds(item)]

@@ -42,7 +42,7 @@ class OptimizerSettings:
         blocks = [block for block in network.modules() if isinstance(block, ConvBlock)]
         filters = [block.get_parameter("0.weight") for block in blocks]
         others = [p for p in network.parameters() if all(p is not f for f in filters)]
-        groups = [{"params": filters}, {"params": others, "weight_decay": 0.0}]
+        groups: list[Any] = [{"params": filters}, {"params": others, "weight_decay": 0.0}]
         if self.name == "muon":
             return Muon(groups, rate, BETAS, weight_decay=decay)
         return torch.optim.AdamW(groups, rate, BETAS, weight_decay=decay, fused=True)

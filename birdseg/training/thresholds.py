@@ -2,62 +2,100 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
+from birdseg.data.targets import mask_target
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pixels import ScoreHistogram
 from birdseg.evaluation.recordings import PresenceTable
+from birdseg.evaluation.segments import SegmentCounts
 from birdseg.models.model import Model
 from birdseg.parallel import ordered_map
+from birdseg.regions import without_specks
 from birdseg.syllables import Thresholds
 
 AUTO, ARGMAX = "auto", "argmax"
 CANDIDATES = np.arange(5, 96) / 100
-UNTUNED = 0.5
+SIZES = 12, 25, 50, 100, 200, 400
+USUAL = {"bird": 0.5, "species": 0.5, "min_pixels": 12}
 
 
 @dataclass(frozen=True)
 class ThresholdSettings:
-    bird: str  # a number, AUTO or ARGMAX
-    species: str  # a number or AUTO
-    min_pixels: int
+    """The first three are numbers or AUTO. `bird` may also be ARGMAX."""
+
+    bird: str
+    species: str
+    min_pixels: str
     half_score_pixels: float
 
     def __post_init__(self) -> None:
-        if self.min_pixels < 0 or self.half_score_pixels < 0:
-            raise BirdsegError("model.thresholds: sizes in pixels can't be negative")
+        if self.half_score_pixels < 0:
+            raise BirdsegError("model.thresholds.half_score_pixels can't be negative")
         self.untuned()
 
-    @property
-    def any_auto(self) -> bool:
-        return AUTO in (self.bird, self.species)
-
     def untuned(self) -> Thresholds:
-        bird = None if self.bird == ARGMAX else _fraction("bird", self.bird)
-        species = _fraction("species", self.species)
-        return Thresholds(bird, species, self.min_pixels, self.half_score_pixels)
+        return Thresholds(
+            None if self.bird == ARGMAX else self._number("bird", highest=1),
+            self._number("species", highest=1),
+            round(self._number("min_pixels", highest=1_000_000)),
+            self.half_score_pixels,
+        )
 
     def tuned(self, model: Model, validation: Sequence[Recording]) -> Model:
-        """First the bird threshold, for pixel IoU; then the species', for Hamming loss."""
-        if self.bird == AUTO:
-            histogram, examples = ScoreHistogram(), Examples(model.front_end, model.classes)
-            windows = (e for r in validation if r.has_pixel_targets for e in examples.of(r))
-            for example, result in ordered_map(lambda e: (e, model.analyse(e.window)), windows):
-                truth = example.target.bird[:, example.window.core_columns]
-                histogram.add(result.maps.foreground, truth)
-            bird = histogram.best_threshold(CANDIDATES) or UNTUNED
-            model = replace(model, thresholds=replace(model.thresholds, bird=bird))
-        if self.species == AUTO and model.classes:
-            table = PresenceTable(model.classes)
-            for recording in validation:
-                if recording.species is not None:
-                    table.add(recording.species, (), model.segment(recording.source).scores)
-            species = table.best_threshold(CANDIDATES) if table else UNTUNED
-            model = replace(model, thresholds=replace(model.thresholds, species=species))
+        """Each is chosen in turn. One that the annotations can't judge keeps its usual value."""
+        choosers = {"bird": _best_bird, "min_pixels": _best_size, "species": _best_species}
+        for key, choose in choosers.items():
+            if getattr(self, key) == AUTO and (value := choose(model, validation)) is not None:
+                changes: dict[str, Any] = {key: value}
+                model = replace(model, thresholds=replace(model.thresholds, **changes))
         return model
+
+    def _number(self, key: str, highest: int) -> float:
+        text = getattr(self, key)
+        try:
+            value = USUAL[key] if text == AUTO else float(text)
+        except ValueError:
+            value = -1
+        if not 0 <= value <= highest:
+            raise BirdsegError(f"model.thresholds.{key} must be auto or 0 to {highest}, not {text}")
+        return value
+
+
+def _best_bird(model: Model, validation: Sequence[Recording]) -> float | None:
+    """By pixel IoU with the targets."""
+    histogram, examples = ScoreHistogram(), Examples(model.front_end, model.classes)
+    windows = (e for r in validation if r.has_pixel_targets for e in examples.of(r))
+    for example, result in ordered_map(lambda e: (e, model.analyse(e.window)), windows):
+        histogram.add(result.maps.foreground, example.target.bird[:, example.window.core_columns])
+    return histogram.best_threshold(CANDIDATES)
+
+
+def _best_size(model: Model, validation: Sequence[Recording]) -> int | None:
+    """By the mapping score, which needs masks."""
+    model = replace(model, thresholds=replace(model.thresholds, min_pixels=0))
+    counts = {size: SegmentCounts() for size in SIZES}
+    for recording in validation:
+        if (mask := recording.mask) is not None:
+            result, bird = model.segment(recording.source), mask_target(mask, ()).bird
+            for size, count in counts.items():
+                kept = without_specks(result.labels > 0, size)
+                count.add(result.grid.resample(kept, mask.grid, range(bird.shape[1])), bird)
+    scores = np.nan_to_num([count.mapping_score() for count in counts.values()])
+    return SIZES[scores.argmax()] if scores.any() else None
+
+
+def _best_species(model: Model, validation: Sequence[Recording]) -> float | None:
+    """By Hamming loss."""
+    table = PresenceTable(model.classes)
+    for recording in validation:
+        if model.classes and recording.species is not None:
+            table.add(recording.species, (), model.segment(recording.source).scores)
+    return table.best_threshold(CANDIDATES) if table else None
 
 
 def median_thresholds(models: Sequence[Model]) -> Thresholds:
@@ -68,14 +106,5 @@ def median_thresholds(models: Sequence[Model]) -> Thresholds:
         thresholds[0],
         bird=float(np.median(birds)) if birds else None,
         species=float(np.median([each.species for each in thresholds])),
+        min_pixels=round(np.median([each.min_pixels for each in thresholds])),
     )
-
-
-def _fraction(key: str, text: str) -> float:
-    try:
-        value = UNTUNED if text == AUTO else float(text)
-    except ValueError:
-        value = -1
-    if not 0 <= value <= 1:
-        raise BirdsegError(f"model.thresholds.{key} must be auto or from 0 to 1, not {text}")
-    return value

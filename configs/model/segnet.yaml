@@ -28,5 +28,5 @@ model:
   thresholds:
     bird: auto
     species: auto
-    min_pixels: 12
+    min_pixels: auto
     half_score_pixels: 100

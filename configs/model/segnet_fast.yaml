@@ -7,22 +7,22 @@ crops:
   frames: 192
   on_annotation: 0.85
   balance: 0.6
-  mix: 0.6
+  mix: 0.5
   time_stretch: 0.15
   pitch_stretch: 0.05
   fade_db: 10
   low_pass: 0.05
 loss:
   plain: false
-  species_weight: 0.2
+  species_weight: 0.5
   label_smoothing: 0.05
 optimizer:
   name: muon
-  learning_rate: 0.006
+  learning_rate: 0.01
   weight_decay: 0.1
   anneal: true
 thresholds:
   bird: auto # chosen on validation data; or a number, or argmax
   species: auto
-  min_pixels: 12
+  min_pixels: auto
   half_score_pixels: 100
