@@ -20,8 +20,9 @@ SUFFIXES = frozenset(
 )
 BLOCK_SAMPLES = 1 << 16
 MAX_CHANNELS = 64
+CUT_OFF = "the file is cut off"
 # libsndfile reads a cut-off file without complaint, but its log shows the size it was promised.
-_CUT_OFF = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_WRONG_SIZE = re.compile(r"(?:data|SSND|riff|Riff size)\s*: (\d+) \(should be (\d+)\)")
 _STREAMED_SIZES = (0x7FFFFFFF, 0xFFFFFFFF)  # what programs write when they can't know the size
 
 
@@ -40,9 +41,11 @@ class Audio:
         self.name = os.fspath(source)
         with self._open() as file:
             self.sample_rate, self.length = file.samplerate, file.frames
-            for promised, found in _CUT_OFF.findall(file.extra_info):
+            for promised, found in _WRONG_SIZE.findall(file.extra_info):
                 if int(promised) > int(found) and int(promised) not in _STREAMED_SIZES:
-                    self.damage = "the file ends before its header says it should"
+                    self.damage = CUT_OFF
+            if "lacks an end-of-stream bit" in file.extra_info:  # Ogg
+                self.damage = CUT_OFF
 
     @property
     def seconds_read(self) -> float:
@@ -93,14 +96,25 @@ class Audio:
                 yield self._samples[at : at + BLOCK_SAMPLES].astype(np.float32, copy=False)
             return
         with self._open() as file:
-            try:
-                if start:
-                    file.seek(min(start, self.length))
-                # Not SoundFile.blocks(): it repeats stale samples past the end of a cut-off MP3.
-                while len(block := file.read(BLOCK_SAMPLES, dtype="float32", always_2d=True)):
-                    yield block
-            except soundfile.LibsndfileError as error:
-                self.damage = f"decoding stopped early: {error.error_string}"
+            position = min(start, self.length)
+            # Not SoundFile.blocks(): it repeats stale samples past the end of a cut-off MP3.
+            while position < self.length:
+                size = min(BLOCK_SAMPLES, self.length - position)
+                buffer = np.full((size, file.channels), np.nan, np.float32)
+                try:
+                    if position == start > 0:
+                        file.seek(start)
+                    block = file.read(out=buffer)
+                except soundfile.LibsndfileError as error:
+                    self.damage = f"decoding stopped early: {error.error_string}"
+                    yield buffer[: np.isfinite(buffer[:, 0]).sum()]  # what came before the fault
+                    return
+                if not len(block):
+                    break
+                position += len(block)
+                yield block
+            if position < 0.98 * self.length:  # an MP3's stated length may be an estimate
+                self.damage = CUT_OFF
 
     def _open(self) -> soundfile.SoundFile:
         if not os.path.isfile(self.name):

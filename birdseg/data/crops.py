@@ -31,6 +31,11 @@ class CropSettings:
     def __post_init__(self) -> None:
         if self.batch_size < 1 or self.frames < 2 * STRIDE:
             raise BirdsegError(f"crops need a batch_size from 1, and frames from {2 * STRIDE}")
+        for key in "on_annotation", "balance", "mix", "time_stretch", "pitch_stretch", "low_pass":
+            if not 0 <= getattr(self, key) <= 1:
+                raise BirdsegError(f"model.crops.{key} must be from 0 to 1")
+        if self.fade_db < 0:
+            raise BirdsegError("model.crops.fade_db can't be negative")
 
 
 class Crops:

@@ -30,13 +30,14 @@ class NetworkSegmenter(Segmenter):
         settings: dict[str, Any],
         network: nn.Module,
         device: torch.device | None = None,
+        dtype: torch.dtype | None = None,
     ) -> None:
         self.name, self.settings = name, settings
         self._arrays = {
             key: value.cpu().numpy().copy() for key, value in network.state_dict().items()
         }
         self._device = device or best_device()
-        self._dtype = fast_dtype(self._device)
+        self._dtype = dtype or fast_dtype(self._device)
         self._network = copy.deepcopy(network).eval().requires_grad_(False)
         for block in [block for block in self._network.modules() if isinstance(block, ConvBlock)]:
             block.fold()

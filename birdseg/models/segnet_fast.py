@@ -20,6 +20,8 @@ class SegNetFast(nn.Module):
         super().__init__()
         if len(widths) != 5 or min(widths) < 1:
             raise BirdsegError(f"model.settings.widths needs five positive numbers, not {widths}")
+        if not 0 <= dropout < 1:
+            raise BirdsegError(f"model.settings.dropout must be from 0 to below 1, not {dropout}")
         half, quarter, eighth, sixteenth, deepest = widths
         self.species = species
         self.encoder = nn.ModuleList(

@@ -45,6 +45,8 @@ def network_fitter(node: DictConfig) -> Callable[[Job], Segmenter]:
         checked(LossSettings, node.loss, "model.loss."),
         checked(OptimizerSettings, node.optimizer, "model.optimizer."),
     )
+    with torch.device("meta"):  # the network checks its own settings
+        NETWORKS[recipe.name](species=0, bins=64, **recipe.settings)
     return partial(fit_network, recipe)
 
 

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from birdseg.data.targets import IGNORE
+from birdseg.models import network as network_module
+from birdseg.models.layers import Logits, pool, unpool
+from birdseg.models.network import NetworkSegmenter, build_network
+from birdseg.training.loss import segmentation_loss
+from birdseg.training.optimizers import orthogonalised
+
+SETTINGS = {
+    "segnet": {"identity_start": False},
+    "segnet_fast": {"widths": [16, 32, 64, 96, 160], "dropout": 0.1},
+}
+
+
+def built(name, species, bins=64):
+    torch.manual_seed(0)
+    settings = {"species": species, "bins": bins, **SETTINGS[name]}
+    network = build_network(name, settings)
+    with torch.no_grad():
+        network(torch.randn(2, bins, 64))  # gives batch norm something to fold
+    return name, settings, network.eval()
+
+
+def test_segnet_has_the_published_size():
+    network = built("segnet", 0)[2]
+    # 29,443,010, less the biases that batch norm would cancel.
+    assert sum(parameter.numel() for parameter in network.parameters()) == 29_443_010 - 7_936
+    assert sum(isinstance(module, nn.Conv2d) for module in network.modules()) == 26
+
+
+def test_unpool_equals_torchs_own_even_on_ties():
+    image = torch.randint(3, (2, 5, 8, 12)).float().contiguous(memory_format=torch.channels_last)
+    values, indices = pool(image)
+    expected = nn.functional.max_unpool2d(values, indices, 2)
+    assert torch.equal(unpool(values, indices), expected)
+    assert torch.equal(unpool(values, indices, onto=image), expected + image)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("species", [0, 3])
+def test_the_folded_network_takes_any_length_and_gives_the_same_answer(name, species):
+    name, settings, network = built(name, species)
+    segmenter = NetworkSegmenter(name, settings, network, torch.device("cpu"), torch.float32)
+    for frames in 1, 33, 70:
+        features = torch.randn(1, 64, frames)
+        maps = segmenter.segment(features[0].numpy(), 0.5)
+        expected = network(features).bird[0].sigmoid().detach().numpy()
+        assert maps.foreground.shape == (64, frames)
+        assert np.median(np.abs(maps.foreground - expected)) < 1e-5
+        if species:
+            probabilities = maps.species.probabilities[maps.species.patch]
+            np.testing.assert_allclose(probabilities.sum(axis=2), np.ones((64, frames)), atol=1e-5)
+
+
+def test_plain_loss_and_rule_are_the_papers_cross_entropy_and_argmax():
+    name, settings, network = built("segnet", 3)
+    network.classifier.bias.data = torch.tensor([0.003, 0, 0, 0])
+    features, labels = torch.randn(2, 64, 40), torch.randint(6, (2, 64, 40))
+    # Label 4 is a bird of unknown species and 5 is ignored: the paper ignores both.
+    bird = torch.tensor([0, 1, 1, 1, 1, IGNORE])[labels]
+    species = torch.tensor([IGNORE, 0, 1, 2, IGNORE, IGNORE])[labels]
+    logits = network.class_logits(features)
+    expected = nn.functional.cross_entropy(logits, labels.clamp(max=4), ignore_index=4)
+    loss = sum(segmentation_loss(network(features), bird, species, plain=True))
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
+
+    segmenter = NetworkSegmenter(name, settings, network, torch.device("cpu"), torch.float32)
+    mask = segmenter.segment(features[0].numpy(), None).mask
+    assert 0.01 < mask.mean() < 0.99
+    assert (mask == (logits[0].argmax(0) > 0).numpy()).mean() > 0.99
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_ignored_pixels_give_no_loss_and_no_gradient(plain):
+    logits = Logits(torch.randn(1, 16, 16, requires_grad=True), torch.randn(1, 3, 2, 2))
+    nothing = torch.full((1, 16, 16), IGNORE)
+    loss = sum(segmentation_loss(logits, nothing, nothing, plain))
+    loss.backward()
+    assert loss.item() == 0 and not logits.bird.grad.any()
+
+
+def test_a_pixel_teaches_the_species_of_its_own_cell():
+    logits = Logits(torch.zeros(1, 16, 20), torch.randn(1, 3, 2, 3))
+    species = torch.full((1, 16, 20), IGNORE)
+    species[0, 9, 17] = 2
+    _, loss = segmentation_loss(logits, (species > 0).long(), species, plain=False)
+    assert loss.item() == pytest.approx(-logits.species[0, :, 1, 2].log_softmax(0)[2].item())
+
+
+@pytest.mark.parametrize("shape", [(16, 90), (40, 12)])
+def test_orthogonalising_approximates_the_polar_factor(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalised(matrix) - left @ right, 2) < 0.35
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_bf16_is_used_only_where_the_processor_has_it(monkeypatch, native):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    assert (network_module.fast_dtype(torch.device("cpu")) == torch.bfloat16) == native
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        "cpu",
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+        ),
+    ],
+)
+def test_16_bit_inference_agrees_with_fp32(trained, device):
+    from birdseg import load
+    from birdseg.data.synthetic import soundscape
+
+    model = load(trained / "model.pt")
+    network = build_network("segnet_fast", model.segmenter.settings)
+    network.load_state_dict({k: torch.tensor(v) for k, v in model.segmenter.arrays().items()})
+    features = model.front_end.features(soundscape("", 2, np.random.default_rng(3)).source[0])
+    exact, quick = (
+        NetworkSegmenter("segnet_fast", {}, network, torch.device(on), dtype).segment(features, 0.5)
+        for on, dtype in [("cpu", torch.float32), (device, torch.bfloat16)]
+    )
+    assert (exact.mask & quick.mask).sum() > 0.9 * (exact.mask | quick.mask).sum() > 0

@@ -1,0 +1,163 @@
+import csv
+import os
+import shutil
+import sqlite3
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from conftest import birdseg, noise_with_tones, refusal, start
+
+from birdseg import BirdsegError, load
+from birdseg.models.model_file import save_model
+from birdseg.prediction.store import decode_runs
+
+
+def table(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def predict(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *more, out="out": birdseg(
+        "predict", "--model", trained / "model.pt", "--out", out, *more
+    )
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_the_command_the_store_and_python_agree(trained, scene_wav, predict, workers):
+    assert predict("scene.wav", "--workers", workers) == 0
+    model = load(trained / "model.pt")
+    result = model.segment(scene_wav)
+    assert result.syllables == model.segment(soundfile.read(scene_wav)).syllables
+    rows = table("out/syllables.csv")
+    assert len(rows) == len(result.syllables) > 20
+    for row, syllable in zip(rows, result.syllables, strict=True):
+        assert (row["file"], row["species"]) == ("scene.wav", syllable.species)
+        for key in "start_s", "end_s", "low_hz", "high_hz", "confidence":
+            assert float(row[key]) == pytest.approx(getattr(syllable, key), rel=1e-3, abs=1e-4)
+    (recording,), (scores,) = table("out/recordings.csv"), table("out/scores.csv")
+    assert list(recording.values()) == ["scene.wav", "ok", "20.0000", ";".join(result.species), ""]
+    assert {name: float(scores[name]) for name in model.classes} == pytest.approx(
+        result.scores, abs=1e-4
+    )
+
+    stored = np.zeros(result.labels.shape, bool)
+    for (blob,) in sqlite3.connect("out/results.sqlite").execute("SELECT runs FROM syllables"):
+        for row, first, stop in decode_runs(blob):
+            stored[row, first:stop] = True
+    assert (stored == (result.labels > 0)).all()
+
+
+def test_every_file_is_accounted_for(scene_wav, predict, tmp_path):
+    for folder in "in/a", "in/b":
+        os.makedirs(folder)
+        soundfile.write(f"{folder}/same.WAV", np.zeros(8000), 8000)
+    soundfile.write("in/blip.flac", noise_with_tones(0.005, 48000), 48000)
+    soundfile.write("in/header.wav", np.zeros(0), 8000)
+    (tmp_path / "in/cut.wav").write_bytes(scene_wav.read_bytes()[: 44 + 48000 * 3])
+    for name in "empty.wav", "._same.wav", "notes.txt":
+        (tmp_path / "in" / name).touch()
+    assert predict("in", "in/a") == 1
+    rows = table("out/recordings.csv")
+    assert [(row["file"], row["status"], float(row["duration_s"])) for row in rows] == [
+        ("in/a/same.WAV", "ok", 1),
+        ("in/b/same.WAV", "ok", 1),
+        ("in/blip.flac", "ok", 0.005),
+        ("in/cut.wav", "partial", 3),
+        ("in/empty.wav", "failed", 0),
+        ("in/header.wav", "failed", 0),
+    ]
+    assert [bool(row["message"]) for row in rows] == [False] * 3 + [True] * 3
+    assert len(table("out/scores.csv")) == 4
+    assert {row["file"] for row in table("out/syllables.csv")} == {"in/cut.wav"}
+
+
+def test_empty_tables_keep_their_headers(predict, tmp_path):
+    (tmp_path / "empty.wav").touch()
+    assert predict("empty.wav") == 1
+    header = "file,start_s,end_s,low_hz,high_hz,species,confidence,id\n"
+    assert (tmp_path / "out/syllables.csv").read_text() == header
+    assert (tmp_path / "out/scores.csv").read_text().startswith("file,downsweep,")
+
+
+def test_running_again_adds_new_files_redoes_changed_ones_and_doubles_nothing(scene_wav, predict):
+    predict("scene.wav")
+    first = table("out/syllables.csv")
+    shutil.copy("scene.wav", "z.wav")
+    predict("scene.wav", "z.wav")
+    assert table("out/syllables.csv")[: len(first)] == first
+    assert len(table("out/syllables.csv")) == 2 * len(first)
+    soundfile.write("z.wav", np.zeros(8000), 8000)
+    predict("z.wav")
+    assert table("out/syllables.csv") == first
+
+
+def test_other_results_are_never_mixed_in_or_overwritten(trained, scene_wav, predict, tmp_path):
+    predict("scene.wav")
+    model = load(trained / "model.pt")
+    save_model(replace(model, thresholds=replace(model.thresholds, bird=0.123)), tmp_path / "b.pt")
+    assert "another model" in refusal("predict", "scene.wav", "--model", "b.pt", "--out", "out")
+    (tmp_path / "scores.csv").write_text("mine")
+    assert "overwritten" in refusal("predict", "scene.wav", "--model", "b.pt", "--out", ".")
+    assert "nowhere: no such" in refusal("predict", "nowhere", "--model", "b.pt", "--out", "new")
+
+
+def test_names_stay_text_in_a_spreadsheet(trained, scene_wav, predict, tmp_path):
+    model = load(trained / "model.pt")
+    save_model(replace(model, classes=tuple(f"={c}" for c in model.classes)), tmp_path / "m.pt")
+    shutil.move("scene.wav", '=1+1,"é".wav')
+    birdseg("predict", ".", "--model", "m.pt", "--out", "out")
+    for name in "syllables", "recordings", "scores":
+        row = table(f"out/{name}.csv")[0]
+        assert os.path.exists(row["file"])
+        assert not any(cell.startswith("=") for cell in [*row, *row.values()])
+
+
+def test_prediction_imports_no_training_libraries(trained, scene_wav, tmp_path):
+    arguments = [
+        "predict",
+        str(scene_wav),
+        "--model",
+        f"{trained}/model.pt",
+        "--out",
+        f"{tmp_path}/o",
+    ]
+    code = f"import sys, birdseg.cli as c; assert 'torch' not in sys.modules; c.main({arguments})"
+    process = start("-c", f"{code}; print(*sys.modules)")
+    modules = set(process.communicate()[0].decode().split())
+    assert process.returncode == 0 and "torch" in modules
+    assert not modules & {"lightning", "hydra", "matplotlib", "sklearn"}
+
+
+def test_a_model_file_round_trips(trained, tmp_path):
+    save_model(load(trained / "model.pt"), tmp_path / "copy.pt")
+    assert (tmp_path / "copy.pt").read_bytes() == (trained / "model.pt").read_bytes()
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("sprung",)
+
+
+def test_damaged_foreign_and_newer_model_files_are_refused(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, path = (trained / "model.pt").read_bytes(), tmp_path / "bad.pt"
+    flipped = bytearray(data)
+    flipped[len(data) // 2 : len(data) // 2 + 4] = b"oops"
+    for content in b"", b"text", data[:-100], flipped:
+        path.write_bytes(content)
+        with pytest.raises(BirdsegError, match=r"bad\.pt: damaged"):
+            load(path)
+    for foreign in {"weights": torch.ones(1)}, Trap():
+        torch.save(foreign, path)
+        with pytest.raises(BirdsegError, match="not a birdseg model"):
+            load(path)
+    assert not os.path.exists("sprung")
+    torch.save({**torch.load(trained / "model.pt"), "format_version": 99}, path)
+    with pytest.raises(BirdsegError, match="newer"):
+        load(path)
