@@ -19,7 +19,9 @@ from birdseg.errors import BirdsegError, plain_messages
 from birdseg.settings import flattened, read_config, unknown_setting
 
 CONFIGS = "birdseg.configs"
-_PATH_OVERRIDE = re.compile(r"((?:data\.\w*root|run_dir|checkpoint)=)([^'\"].*)", re.DOTALL)
+_PATH_OVERRIDE = re.compile(
+    r"((?:data\.\w*root|model\.source|run_dir|checkpoint)=)([^'\"].*)", re.DOTALL
+)
 
 
 def run(program: str, arguments: Sequence[str]) -> None:

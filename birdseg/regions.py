@@ -41,6 +41,16 @@ def without_specks(mask: np.ndarray, min_pixels: int) -> np.ndarray:
     return mask & (np.bincount(labels.ravel()) >= min_pixels)[labels]
 
 
+def find_runs(
+    rows: np.ndarray, columns: np.ndarray, owner: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels, given row by row, as runs in the order of their regions, and how many each has."""
+    starts = np.flatnonzero((np.diff(columns, prepend=0) != 1) | (np.diff(rows, prepend=-1) != 0))
+    firsts = columns[starts]
+    runs = np.column_stack([rows[starts], firsts, firsts + np.diff(starts, append=len(rows))])
+    return runs[np.argsort(owner[starts], kind="stable")], np.bincount(owner[starts])
+
+
 def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
     labels, count = ndimage.label(maps.mask)
     if not count:
@@ -58,11 +68,8 @@ def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
         votes = np.bincount(ballots, minlength=count * species).reshape(count, species)
         evidence = sparse.coo_array((bird, (owner, patch)), (count, len(used))) @ probabilities
 
-    starts = np.flatnonzero(np.r_[True, (np.diff(columns) != 1) | (np.diff(rows) != 0)])
-    firsts = columns[starts] + first_frame
-    runs = np.column_stack([rows[starts], firsts, firsts + np.diff(starts, append=len(rows))])
-    order = np.argsort(owner[starts], kind="stable")
-    runs, bounds = runs[order], owner[starts][order].searchsorted(np.arange(count))
+    runs, run_counts = find_runs(rows, columns + first_frame, owner)
+    bounds = run_counts.cumsum() - run_counts
     fields = (
         np.split(runs, bounds[1:]),
         np.minimum.reduceat(runs[:, 1], bounds).tolist(),

@@ -29,14 +29,25 @@ class Maps:
 
 
 class Segmenter(ABC):
-    """`name` and `settings` rebuild it, and `arrays` holds what it learned."""
+    """`name` and `settings` say what it is, and `arrays` holds what it learned."""
 
     name: str
-    settings: dict[str, Any]
+
+    def __init__(
+        self, settings: dict[str, Any] | None = None, arrays: dict[str, np.ndarray] | None = None
+    ) -> None:
+        self.settings, self.arrays = settings or {}, arrays or {}
 
     @abstractmethod
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
         """With no threshold, the method's own rule chooses the mask. Safe to call from threads."""
 
-    @abstractmethod
-    def arrays(self) -> dict[str, np.ndarray]: ...
+
+class SecondStage(Segmenter):
+    """A segmenter that works on the maps of another."""
+
+    def __init__(
+        self, source: Segmenter, settings: dict[str, Any], arrays: dict[str, np.ndarray]
+    ) -> None:
+        super().__init__(settings, arrays)
+        self.source = source

@@ -50,6 +50,10 @@ def arguments(
     return values
 
 
+def only_keys(node: DictConfig, prefix: str, *keys: str) -> None:
+    arguments(lambda: None, node, prefix, but=keys)
+
+
 def unknown_setting(name: str, known: Collection[str]) -> BirdsegError:
     close = get_close_matches(name, known, n=1)
     return BirdsegError(

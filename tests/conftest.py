@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 
 from birdseg.cli import main
 from birdseg.data.synthetic import soundscape
@@ -38,6 +40,11 @@ def refusal(*arguments):
     return message
 
 
+def evaluated(run, *arguments):
+    birdseg("eval", f"checkpoint={run}/model.pt", f"run_dir={run}/eval", "pictures=1", *arguments)
+    return json.loads((run / "eval/metrics.json").read_text())
+
+
 def start(*arguments):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.Popen(command, cwd=REPO, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
@@ -53,6 +60,19 @@ def noise_with_tones(duration_s, rate, tones=(), seed=0):
     return samples.astype(np.float32)
 
 
+def write_hja_masks(folder):
+    """Four recordings of one tone, with masks. Returns the arguments that train on them."""
+    for name in "audio", "masks":
+        (folder / name).mkdir(parents=True)
+    mask = np.zeros((256, 61), np.uint8)
+    mask[91:102, 12:37] = 255
+    for seed in range(4):
+        samples = noise_with_tones(1, 16000, [(0.2, 0.6, 3000)], seed)
+        soundfile.write(folder / f"audio/{seed}.wav", samples, 16000)
+        Image.fromarray(mask).save(folder / f"masks/{seed}.bmp")
+    return "experiment=hja_masks", f"data.root={folder}", "data.folds=2"
+
+
 class Loudness(Segmenter):
     """Loud pixels are birds, "low" below row 128 and "high" above: answers known in advance."""
 
@@ -62,9 +82,6 @@ class Loudness(Segmenter):
         foreground = (features > 4).astype(np.float32)
         patch = np.broadcast_to((np.arange(len(features)) >= 128)[:, None] * 1, features.shape)
         return Maps(foreground, foreground > 0.5, SpeciesMap(patch, np.eye(2, dtype=np.float32)))
-
-    def arrays(self):
-        return {}
 
 
 def loudness_model(window_frames=2048):

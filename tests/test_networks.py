@@ -119,7 +119,7 @@ def test_16_bit_inference_agrees_with_fp32(trained, device):
 
     model = load(trained / "model.pt")
     network = build_network("segnet_fast", model.segmenter.settings)
-    network.load_state_dict({k: torch.tensor(v) for k, v in model.segmenter.arrays().items()})
+    network.load_state_dict({k: torch.tensor(v) for k, v in model.segmenter.arrays.items()})
     features = model.front_end.features(soundscape("", 2, np.random.default_rng(3)).source[0])
     exact, quick = (
         NetworkSegmenter("segnet_fast", {}, network, torch.device(on), dtype).segment(features, 0.5)

@@ -3,10 +3,18 @@ import shutil
 import signal
 import time
 
-import numpy as np
 import pytest
-import soundfile
-from conftest import FEW_SCENES, SMALL_NETWORK, TINY, birdseg, noise_with_tones, refusal, start
+from conftest import (
+    FEW_SCENES,
+    SMALL_NETWORK,
+    TINY,
+    birdseg,
+    evaluated,
+    noise_with_tones,
+    refusal,
+    start,
+    write_hja_masks,
+)
 from omegaconf import OmegaConf
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -14,11 +22,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from birdseg import load
 from birdseg.syllables import Thresholds
 from birdseg.training.job import TrainerSettings
-
-
-def evaluated(run, *arguments):
-    birdseg("eval", f"checkpoint={run}/model.pt", f"run_dir={run}/eval", "pictures=1", *arguments)
-    return json.loads((run / "eval/metrics.json").read_text())
 
 
 def test_training_tells_simultaneous_species_apart(trained, capsys):
@@ -138,17 +141,7 @@ def test_audio_that_the_model_has_heard_is_not_scored_as_a_test(tmp_path):
 
 
 def test_cross_validation(tmp_path):
-    data, run = tmp_path / "data", tmp_path / "run"
-    for name in "audio", "masks":
-        (data / name).mkdir(parents=True)
-    mask = np.zeros((256, 61), np.uint8)
-    mask[94:99, 18:31] = 255
-    for seed in range(4):
-        soundfile.write(
-            data / f"audio/{seed}.wav", noise_with_tones(1, 16000, [(0.3, 0.5, 3000)], seed), 16000
-        )
-        Image.fromarray(mask).save(data / f"masks/{seed}.bmp")
-    dataset = "experiment=hja_masks", f"data.root={data}", "data.folds=2"
+    dataset, run = write_hja_masks(tmp_path / "data"), tmp_path / "run"
     birdseg("train", *dataset, *SMALL_NETWORK, "trainer.max_steps=2", f"run_dir={run}")
     model = load(run / "model.pt")
     assert (model.classes, len(model.seen), len(model.folds)) == ((), 4, 2)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from omegaconf import DictConfig, ListConfig
 
-from birdseg.data import hja_masks, nips4bplus, synthetic
+from birdseg.data import hja_masks, mlsp, nips4bplus, synthetic
 from birdseg.data.dataset import Dataset
 from birdseg.errors import BirdsegError
 from birdseg.settings import checked, one_of
@@ -13,6 +13,7 @@ LOADERS: dict[str, Callable[..., Dataset]] = {
     "synthetic": synthetic.load,
     "nips4bplus": nips4bplus.load,
     "hja_masks": hja_masks.load,
+    "mlsp": mlsp.load,
 }
 
 

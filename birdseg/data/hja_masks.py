@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from birdseg.annotations.painted import read_grey_mask
+from birdseg.annotations import painted
 from birdseg.audio import SUFFIXES
 from birdseg.data.dataset import Dataset, Recording, cross_validated
 from birdseg.data.folders import existing_folder, files_by_stem, recording_for
@@ -15,8 +15,8 @@ def load(root: str, folds: int, validation_share: float) -> Dataset:
     folder = existing_folder(root)
     audio = files_by_stem(folder / "audio", SUFFIXES)
     recordings = []
-    for path in files_by_stem(folder / "masks", {".bmp", ".png"}).values():
+    for path in files_by_stem(folder / "masks", painted.SUFFIXES).values():
         recording = Recording.read(path.stem, recording_for(path, path.stem, audio))
-        mask = read_grey_mask(path, MASK_GRID, recording.duration_s)
+        mask = painted.read_grey_mask(path, MASK_GRID, recording.duration_s)
         recordings.append(replace(recording, mask=mask))
     return cross_validated((), recordings, folds, validation_share)

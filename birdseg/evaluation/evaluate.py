@@ -17,7 +17,7 @@ from birdseg.evaluation.scorecard import Scorecard
 from birdseg.evaluation.summary import summary
 from birdseg.files import replacing
 from birdseg.models.model import Model
-from birdseg.models.model_file import fold_folder, load_model
+from birdseg.models.model_file import load_folds, load_model
 from birdseg.settings import checked, one_of
 
 
@@ -82,13 +82,7 @@ def unbiased_models(model: Model, checkpoint: Path, recordings: Sequence[Recordi
     """For each recording, the model or else one of its folds' models that has never heard it."""
     candidates = [model]
     if any(recording.fingerprint in model.seen for recording in recordings):
-        for fold, identity in enumerate(model.folds):
-            path = fold_folder(checkpoint.parent, fold) / "model.pt"
-            if not path.exists():
-                raise BirdsegError(f"{checkpoint} was cross-validated, but {path} is missing")
-            candidates.append(load_model(path))
-            if candidates[-1].identity != identity:
-                raise BirdsegError(f"{path} is not from the same run as {checkpoint}")
+        candidates += load_folds(model, checkpoint)
     judges = {r: [m for m in candidates if r.fingerprint not in m.seen] for r in recordings}
     if heard := [recording.name for recording, models in judges.items() if not models]:
         raise BirdsegError(

@@ -9,37 +9,36 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
+from birdseg.baselines.energy import Energy
+from birdseg.baselines.neal import Neal
+from birdseg.baselines.shs import Shs
+from birdseg.baselines.two_stage import TwoStage
 from birdseg.errors import BirdsegError
 from birdseg.files import replacing
 from birdseg.models.model import Model
 from birdseg.models.network import NETWORKS, NetworkSegmenter
-from birdseg.segmenter import Segmenter
+from birdseg.segmenter import SecondStage, Segmenter
 from birdseg.spectrogram import FrontEnd
 from birdseg.syllables import Thresholds
 
 FORMAT_VERSION = 1
+_BASELINES: dict[str, type[Segmenter]] = {Energy.name: Energy, Neal.name: Neal}
+_SECOND_STAGES: dict[str, type[SecondStage]] = {Shs.name: Shs, TwoStage.name: TwoStage}
 
 
 def save_model(model: Model, path: Path) -> None:
     description = {
         "format": "birdseg model",
         "format_version": FORMAT_VERSION,
-        "segmenter": model.segmenter.name,
-        "settings": model.segmenter.settings,
         "front_end": asdict(model.front_end),
         "classes": model.classes,
         "thresholds": asdict(model.thresholds),
         "seen": sorted(model.seen),
         "folds": model.folds,
     }
-    # torch.save would accept values, such as NumPy's floats, that torch.load then refuses.
-    contents = json.loads(json.dumps(description))
-    contents["arrays"] = {
-        key: torch.from_numpy(array) for key, array in model.segmenter.arrays().items()
-    }
+    contents = {**_plain(description), "segmenter": _stored(model.segmenter)}
     with replacing(path) as draft, draft.open("wb") as file:
         torch.save(contents, file)
 
@@ -63,10 +62,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
                 f"its format, {contents['format_version']}, is newer than this birdseg's, "
                 f"{FORMAT_VERSION}; upgrade birdseg"
             )
-        arrays = {key: tensor.numpy() for key, tensor in contents["arrays"].items()}
         return Model(
             FrontEnd(**contents["front_end"]),
-            restore_segmenter(contents["segmenter"], contents["settings"], arrays),
+            _restored(contents["segmenter"]),
             tuple(contents["classes"]),
             Thresholds(**contents["thresholds"]),
             frozenset(contents["seen"]),
@@ -79,14 +77,47 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise BirdsegError(f"{path}: damaged, or not a birdseg model file") from error
 
 
-def restore_segmenter(
-    name: str, settings: dict[str, Any], arrays: dict[str, np.ndarray]
-) -> Segmenter:
-    if name in NETWORKS:
-        return NetworkSegmenter.restore(name, settings, arrays)
-    raise BirdsegError(f"it holds a {name!r} model, which needs a newer birdseg")
-
-
 def fold_folder(run_dir: Path, fold: int) -> Path:
     """Where a cross-validated run keeps one fold's model."""
     return run_dir / "folds" / str(fold)
+
+
+def load_folds(model: Model, path: Path) -> list[Model]:
+    """The models that cross-validated the one at `path`."""
+    folds = []
+    for fold, identity in enumerate(model.folds):
+        fold_path = fold_folder(path.parent, fold) / "model.pt"
+        if not fold_path.exists():
+            raise BirdsegError(f"{path} was cross-validated, but {fold_path} is missing")
+        folds.append(load_model(fold_path))
+        if folds[-1].identity != identity:
+            raise BirdsegError(f"{fold_path} is not from the same run as {path}")
+    return folds
+
+
+def _stored(segmenter: Segmenter) -> dict[str, Any]:
+    stored = {
+        "name": segmenter.name,
+        "settings": _plain(segmenter.settings),
+        "arrays": {key: torch.from_numpy(array) for key, array in segmenter.arrays.items()},
+    }
+    if isinstance(segmenter, SecondStage):
+        stored["source"] = _stored(segmenter.source)
+    return stored
+
+
+def _restored(stored: dict[str, Any]) -> Segmenter:
+    name, settings = stored["name"], stored["settings"]
+    arrays = {key: tensor.numpy() for key, tensor in stored["arrays"].items()}
+    if name in NETWORKS:
+        return NetworkSegmenter.restore(name, settings, arrays)
+    if name in _BASELINES:
+        return _BASELINES[name](settings, arrays)
+    if name in _SECOND_STAGES:
+        return _SECOND_STAGES[name](_restored(stored["source"]), settings, arrays)
+    raise BirdsegError(f"it holds a {name!r} model, which needs a newer birdseg")
+
+
+def _plain(values: dict[str, Any]) -> dict[str, Any]:
+    """torch.save would accept values, such as NumPy's floats, that torch.load then refuses."""
+    return json.loads(json.dumps(values))

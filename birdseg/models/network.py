@@ -32,10 +32,9 @@ class NetworkSegmenter(Segmenter):
         device: torch.device | None = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        self.name, self.settings = name, settings
-        self._arrays = {
-            key: value.cpu().numpy().copy() for key, value in network.state_dict().items()
-        }
+        weights = {key: value.cpu().numpy().copy() for key, value in network.state_dict().items()}
+        super().__init__(settings, weights)
+        self.name = name
         self._device = device or best_device()
         self._dtype = dtype or fast_dtype(self._device)
         self._network = copy.deepcopy(network).eval().requires_grad_(False)
@@ -50,9 +49,6 @@ class NetworkSegmenter(Segmenter):
         network = build_network(name, settings)
         network.load_state_dict({key: torch.from_numpy(value) for key, value in arrays.items()})
         return cls(name, settings, network)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self._arrays
 
     @torch.inference_mode()
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:

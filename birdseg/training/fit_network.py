@@ -4,7 +4,6 @@ import logging
 import time
 import warnings
 import zipfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,10 @@ from birdseg.data.crops import CropSettings
 from birdseg.errors import BirdsegError
 from birdseg.files import replacing
 from birdseg.hardware import best_device, fast_dtype
+from birdseg.models.model import Model
 from birdseg.models.network import NETWORKS
-from birdseg.segmenter import Segmenter
-from birdseg.settings import arguments, checked
-from birdseg.training.job import Job
+from birdseg.settings import arguments, checked, only_keys
+from birdseg.training.job import Fit, Job
 from birdseg.training.monitor import Monitor
 from birdseg.training.network_module import LossSettings, NetworkModule, Recipe
 from birdseg.training.optimizers import OptimizerSettings
@@ -30,14 +29,9 @@ from birdseg.training.run_folder import CHECKPOINT
 PRECISIONS = {torch.float32: "32-true", torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
 
 
-def network_fitter(node: DictConfig) -> Callable[[Job], Segmenter]:
+def network_fitter(node: DictConfig) -> Fit:
     """Checks the `model` part of the config at once, and trains later."""
-    arguments(
-        lambda: None,
-        node,
-        "model.",
-        but=("name", "settings", "thresholds", "crops", "loss", "optimizer"),
-    )
+    only_keys(node, "model.", "name", "settings", "thresholds", "crops", "loss", "optimizer")
     recipe = Recipe(
         node.name,
         arguments(NETWORKS[node.name], node.settings, "model.settings.", given=("species", "bins")),
@@ -50,7 +44,7 @@ def network_fitter(node: DictConfig) -> Callable[[Job], Segmenter]:
     return partial(fit_network, recipe)
 
 
-def fit_network(recipe: Recipe, job: Job) -> Segmenter:
+def fit_network(recipe: Recipe, job: Job) -> Model:
     settings, checkpoint = job.trainer, job.folder / CHECKPOINT
     device = best_device() if settings.accelerator == "auto" else torch.device(settings.accelerator)
     precision: Any = settings.precision
@@ -60,6 +54,8 @@ def fit_network(recipe: Recipe, job: Job) -> Segmenter:
         if not zipfile.is_zipfile(checkpoint):
             raise BirdsegError(f"{checkpoint}: damaged; delete it to train from the start")
         print(f"Resuming from {checkpoint}")
+    if not any(recording.has_pixel_targets for recording in job.split.train):
+        raise BirdsegError("no training recording has a mask, boxes or intervals")
     module = NetworkModule(recipe, job)
     monitor = Monitor(module)
     for name in "lightning.pytorch", "lightning.fabric":
@@ -90,7 +86,7 @@ def fit_network(recipe: Recipe, job: Job) -> Segmenter:
     print(
         f"{module.global_step} steps in {module.seconds / 60:.1f} min ({device.type}, {precision})"
     )
-    return module.segmenter(device)
+    return job.model(module.segmenter(device))
 
 
 class _StopAndSave(lightning.Callback):

@@ -1,11 +1,12 @@
 """One fit of one model, and the limits on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
-from birdseg.data.dataset import Split
+from birdseg.data.dataset import Recording, Split
 from birdseg.errors import BirdsegError
 from birdseg.models.model import Model
 from birdseg.segmenter import Segmenter
@@ -60,7 +61,16 @@ class Job:
     seed: int
     folder: Path
     bout_gap_s: float | None = None
+    tunes_thresholds: bool = True
+
+    @property
+    def fitting_recordings(self) -> list[Recording]:
+        """A baseline with no threshold to choose has no other use for the validation data."""
+        return self.split.train + ([] if self.tunes_thresholds else self.split.validation)
 
     def model(self, segmenter: Segmenter) -> Model:
         seen = frozenset(r.fingerprint for r in (*self.split.train, *self.split.validation))
         return Model(self.front_end, segmenter, self.classes, self.thresholds, seen)
+
+
+Fit = Callable[[Job], Model]

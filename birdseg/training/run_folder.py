@@ -16,7 +16,7 @@ from birdseg.settings import flattened, read_config
 
 CHECKPOINT = "resume.ckpt"
 # A resumed run may have other limits, other hardware, and its folders elsewhere.
-_FREE_TO_CHANGE = "trainer.", "run_dir", "data.root"
+_PLACES = "run_dir", "data.root", "data.test_root"
 
 
 def refuse_finished(folder: Path) -> None:
@@ -27,10 +27,6 @@ def refuse_finished(folder: Path) -> None:
 @contextmanager
 def claimed(folder: Path, cfg: DictConfig, dataset: Dataset) -> Iterator[None]:
     """Holds the folder for this process, with the resolved config saved in it."""
-    config: Any = OmegaConf.to_container(cfg, resolve=True)
-    config["data_fingerprint"] = _fingerprint(dataset)
-    if "root" in config["data"]:
-        config["data"]["root"] = str(Path(str(config["data"]["root"])).expanduser().absolute())
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
@@ -40,23 +36,35 @@ def claimed(folder: Path, cfg: DictConfig, dataset: Dataset) -> Iterator[None]:
         refuse_finished(folder)
         path = folder / "config.yaml"
         if path.exists():
-            _refuse_another_run(folder, read_config(path), OmegaConf.create(config))
+            refuse_another_run(folder, cfg, dataset)
         with replacing(path) as draft:
-            OmegaConf.save(config, draft)
+            OmegaConf.save(_resolved(cfg, dataset), draft)
         yield
 
 
-def _refuse_another_run(folder: Path, saved: DictConfig, wanted: DictConfig) -> None:
-    before, now = flattened(saved), flattened(wanted)
+def refuse_another_run(
+    folder: Path, cfg: DictConfig, dataset: Dataset, limits_too: bool = False
+) -> None:
+    before, now = map(flattened, (read_config(folder / "config.yaml"), _resolved(cfg, dataset)))
+    free = _PLACES if limits_too else (*_PLACES, "trainer.")
     for key in before | now:
-        if before.get(key) != now.get(key) and not key.startswith(_FREE_TO_CHANGE):
+        if before.get(key) != now.get(key) and not key.startswith(free):
             change = f"{key}={before.get(key)}, not {now.get(key)}"
             if key == "data_fingerprint":
                 change = "other recordings or annotations"
             raise BirdsegError(
-                f"{folder} holds an unfinished run with {change}. "
+                f"{folder} holds a run with {change}. "
                 "Repeat its command to resume it, or choose another run_dir"
             )
+
+
+def _resolved(cfg: DictConfig, dataset: Dataset) -> DictConfig:
+    config: Any = OmegaConf.to_container(cfg, resolve=True)
+    config["data_fingerprint"] = _fingerprint(dataset)
+    for key in "root", "test_root":
+        if (path := config["data"].get(key)) is not None:
+            config["data"][key] = str(Path(str(path)).expanduser().absolute())
+    return OmegaConf.create(config)
 
 
 def _fingerprint(dataset: Dataset) -> str:

@@ -1,7 +1,8 @@
 """Choosing a model's thresholds on validation data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,17 +27,24 @@ USUAL = {"bird": 0.5, "species": 0.5, "min_pixels": 12}
 
 @dataclass(frozen=True)
 class ThresholdSettings:
-    """The first three are numbers or AUTO. `bird` may also be ARGMAX."""
+    """The first three are numbers or AUTO. `bird` may also be ARGMAX, the method's own rule."""
 
     bird: str
-    species: str
     min_pixels: str
-    half_score_pixels: float
+    species: str = "0"
+    half_score_pixels: float = 0.0
+    candidates: list[float] | None = None  # for `bird`
 
     def __post_init__(self) -> None:
+        if not all(0 <= value <= 1 for value in self.candidates or ()):
+            raise BirdsegError("model.thresholds.candidates must be from 0 to 1")
         if self.half_score_pixels < 0:
             raise BirdsegError("model.thresholds.half_score_pixels can't be negative")
         self.untuned()
+
+    @property
+    def need_validation(self) -> bool:
+        return AUTO in (self.bird, self.min_pixels, self.species)
 
     def untuned(self) -> Thresholds:
         return Thresholds(
@@ -48,7 +56,9 @@ class ThresholdSettings:
 
     def tuned(self, model: Model, validation: Sequence[Recording]) -> Model:
         """Each is chosen in turn. One that the annotations can't judge keeps its usual value."""
-        choosers = {"bird": _best_bird, "min_pixels": _best_size, "species": _best_species}
+        best_bird = partial(_best_bird, np.array(self.candidates or CANDIDATES))
+        choosers: dict[str, Callable[[Model, Sequence[Recording]], float | None]]
+        choosers = {"bird": best_bird, "min_pixels": _best_size, "species": _best_species}
         for key, choose in choosers.items():
             if getattr(self, key) == AUTO and (value := choose(model, validation)) is not None:
                 changes: dict[str, Any] = {key: value}
@@ -57,6 +67,8 @@ class ThresholdSettings:
 
     def _number(self, key: str, highest: int) -> float:
         text = getattr(self, key)
+        if key == "bird" and text == AUTO and self.candidates:
+            return float(np.median(self.candidates))
         try:
             value = USUAL[key] if text == AUTO else float(text)
         except ValueError:
@@ -66,13 +78,15 @@ class ThresholdSettings:
         return value
 
 
-def _best_bird(model: Model, validation: Sequence[Recording]) -> float | None:
+def _best_bird(
+    candidates: np.ndarray, model: Model, validation: Sequence[Recording]
+) -> float | None:
     """By pixel IoU with the targets."""
     histogram, examples = ScoreHistogram(), Examples(model.front_end, model.classes)
     windows = (e for r in validation if r.has_pixel_targets for e in examples.of(r))
     for example, result in ordered_map(lambda e: (e, model.analyse(e.window)), windows):
         histogram.add(result.maps.foreground, example.target.bird[:, example.window.core_columns])
-    return histogram.best_threshold(CANDIDATES)
+    return histogram.best_threshold(candidates)
 
 
 def _best_size(model: Model, validation: Sequence[Recording]) -> int | None:

@@ -12,17 +12,21 @@ from birdseg.errors import BirdsegError
 from birdseg.models.model import Model
 from birdseg.models.model_file import fold_folder, load_model, save_model
 from birdseg.models.network import NETWORKS
-from birdseg.segmenter import Segmenter
 from birdseg.settings import checked, one_of
 from birdseg.spectrogram import FrontEnd
+from birdseg.training.fit_baselines import energy_fitter, mlr_fitter, neal_fitter, shs_fitter
 from birdseg.training.fit_network import network_fitter
-from birdseg.training.job import Job, TrainerSettings
+from birdseg.training.job import Fit, Job, TrainerSettings
 from birdseg.training.run_folder import CHECKPOINT, claimed, refuse_finished
 from birdseg.training.thresholds import ThresholdSettings, median_thresholds
 
-FITTERS: dict[str, Callable[[DictConfig], Callable[[Job], Segmenter]]] = dict.fromkeys(
-    NETWORKS, network_fitter
-)
+FITTERS: dict[str, Callable[[DictConfig], Fit]] = {
+    **dict.fromkeys(NETWORKS, network_fitter),
+    "energy": energy_fitter,
+    "neal": neal_fitter,
+    "shs": shs_fitter,
+    "mlr": mlr_fitter,
+}
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,9 @@ def train(cfg: DictConfig) -> Path:
                 run.seed,
                 folder,
                 dataset.bout_gap_s,
+                thresholds.need_validation,
             )
-            model = job.model(fit(job))
+            model = fit(job)
             if split.validation:
                 model = thresholds.tuned(model, split.validation)
             identities = tuple(fold.identity for fold in folds)

@@ -1,0 +1,74 @@
+"""One data set with the models trained on it, and the files that their tables go to."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import hydra
+from omegaconf import DictConfig
+
+from birdseg.data.catalogue import load_dataset
+from birdseg.data.dataset import Dataset, Split
+from birdseg.evaluation.scorecard import Scorecard
+from birdseg.evaluation.summary import markdown_table
+from birdseg.hydra_programs import CONFIGS, quote_paths
+from birdseg.models.model import Model
+from birdseg.models.model_file import load_folds, load_model
+from birdseg.training.run_folder import refuse_another_run
+from birdseg.training.train import train
+
+
+@dataclass(frozen=True)
+class Study:
+    """A method is a list of models: one for each of `splits`, which it was fitted on."""
+
+    data: Sequence[str]  # train.py's arguments
+    options: Mapping[str, Sequence[str]]  # more of them, for some models
+    runs: Path
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return load_dataset(self.config("energy").data)
+
+    @property
+    def splits(self) -> list[Split]:
+        return self.dataset.folds or [self.dataset.split]
+
+    def config(self, model: str) -> DictConfig:
+        arguments = [*self.data, f"model={model}", f"run_dir={self.runs / model}"]
+        arguments += self.options.get(model, ())
+        with hydra.initialize_config_module(CONFIGS, version_base="1.3"):
+            return hydra.compose("train", [quote_paths(a, sweeping=False) for a in arguments])
+
+    def trained(self, model: str) -> list[Model]:
+        """The tables share their runs, so one that is finished is not trained again."""
+        path, config = self.runs / model / "model.pt", self.config(model)
+        if path.exists():
+            refuse_another_run(path.parent, config, self.dataset, limits_too=True)
+        else:
+            train(config)
+        whole = load_model(path)
+        return load_folds(whole, path) or [whole]
+
+    def scorecard(self, method: Sequence[Model]) -> Scorecard:
+        scorecard = Scorecard(method[0].classes, self.dataset.bout_gap_s)
+        for model, split in zip(method, self.splits, strict=True):
+            for recording in split.test:
+                assert recording.fingerprint not in model.seen
+                scorecard.add(recording, model.segment(recording.source))
+        return scorecard
+
+
+def with_thresholds(method: Sequence[Model], **changes: Any) -> list[Model]:
+    return [replace(model, thresholds=replace(model.thresholds, **changes)) for model in method]
+
+
+def write_table(stem: Path, rows: list[list[str]]) -> None:
+    """As Markdown and CSV, and to the terminal."""
+    print(f"\n{stem.name}\n\n{markdown_table(rows)}")
+    Path(f"{stem}.md").write_text(markdown_table(rows) + "\n", encoding="utf-8")
+    with open(f"{stem}.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
