@@ -27,20 +27,33 @@ _STREAMED_SIZES = (0x7FFFFFFF, 0xFFFFFFFF)  # what programs write when they can'
 
 
 class Audio:
-    """An opened recording. Once it has been read, `damage` says what was wrong with it."""
+    """An opened recording. Once it has been read, `damage` says what was wrong with it.
 
-    def __init__(self, source: Source) -> None:
+    `channel` counts from 1. With none, the channels are averaged.
+    """
+
+    def __init__(self, source: Source, channel: int | None = None) -> None:
+        self.channel = channel
         self.damage: str | None = None
         self.samples_read = 0
         self._samples: np.ndarray | None = None
         if isinstance(source, tuple):
             self.name = "the samples"
             self._samples, self.sample_rate = _checked(*source)
-            self.length = len(self._samples)
-            return
-        self.name = os.fspath(source)
+            self.length, self.channels = self._samples.shape
+        else:
+            self.name = os.fspath(source)
+            self._read_header()
+        if channel is not None and not 1 <= channel <= self.channels:
+            raise BirdsegError(f"{self.name}: has no channel {channel}, only {self.channels}")
+
+    def _read_header(self) -> None:
         with self._open() as file:
-            self.sample_rate, self.length = file.samplerate, file.frames
+            self.sample_rate, self.length, self.channels = (
+                file.samplerate,
+                file.frames,
+                file.channels,
+            )
             for promised, found in _WRONG_SIZE.findall(file.extra_info):
                 if int(promised) > int(found) and int(promised) not in _STREAMED_SIZES:
                     self.damage = CUT_OFF
@@ -52,9 +65,11 @@ class Audio:
         return self.samples_read / self.sample_rate
 
     def blocks(self, start: int = 0) -> Iterator[np.ndarray]:
-        """Blocks at the recording's own rate, from sample `start`. Channels are averaged."""
+        """Blocks at the recording's own rate, from sample `start`."""
         self.samples_read = 0
         for block in self._decoded(start):
+            if self.channel:
+                block = block[:, self.channel - 1 : self.channel]
             if not np.isfinite(block).all():
                 self.damage = "some samples are not numbers, and were read as silence"
                 block = np.nan_to_num(block, nan=0.0, posinf=0.0, neginf=0.0)

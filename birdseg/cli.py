@@ -17,6 +17,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             run(arguments[0], arguments[1:])
             return 0
+        options, rest = _parser().parse_known_args(arguments)
+        if options.command == "inspect" and not any(word.startswith("-") for word in rest):
+            from birdseg.inspection import inspect
+
+            return inspect(options.folder, options.settings + rest, options.json, options.draw)
         return _predict(_parser().parse_args(arguments))
 
 
@@ -28,6 +33,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("train", help="train a model; the same as train.py")
     commands.add_parser("eval", help="score a model; the same as eval.py")
+    inspect = commands.add_parser("inspect", help="show what training would read from a folder")
+    add = inspect.add_argument
+    add("folder", metavar="DIR", type=Path, help="recordings with their annotations")
+    add("settings", metavar="KEY=VALUE", nargs="*", help="settings, as for train")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--draw", metavar="DIR", type=Path, help="draw annotations beside their targets here")
     predict = commands.add_parser("predict", help="write tables of syllables, species and scores")
     add = predict.add_argument
     add("paths", metavar="PATH", type=Path, nargs="+", help="recordings, or folders to search")

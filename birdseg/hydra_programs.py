@@ -20,8 +20,10 @@ from birdseg.settings import flattened, read_config, unknown_setting
 
 CONFIGS = "birdseg.configs"
 _PATH_OVERRIDE = re.compile(
-    r"((?:data\.\w*root|model\.source|run_dir|checkpoint)=)([^'\"].*)", re.DOTALL
+    r"((?:data\.\w*root|data\.label_column|model\.source|run_dir|checkpoint)=)([^'\"].*)", re.DOTALL
 )
+_LABELS_OVERRIDE = re.compile(r"(data\.(?:classes|ignore|unknown|not_birds|rename)=)(\[[^\"]*\])")
+_LABEL = re.compile(r"(?<=[\[,])(?!\s*')[^\[\],]+")
 
 
 def run(program: str, arguments: Sequence[str]) -> None:
@@ -39,12 +41,28 @@ def run(program: str, arguments: Sequence[str]) -> None:
             raise _explained(error, program, arguments) from None
 
 
+def composed(arguments: Sequence[str]) -> DictConfig:
+    """The config that train.py would have with these arguments."""
+    arguments = [quote_paths(argument, sweeping=False) for argument in arguments]
+    try:
+        with hydra.initialize_config_module(CONFIGS, version_base="1.3"):
+            return hydra.compose("train", arguments)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _explained(error, "train", arguments) from None
+
+
 def quote_paths(argument: str, sweeping: bool) -> str:
     """Hydra's grammar trips on accents, brackets and #, and reads 20090703_110000 as a number."""
+    if match := _LABELS_OVERRIDE.fullmatch(argument):
+        return match[1] + _LABEL.sub(lambda label: _quoted(label[0].strip()), match[2])
     if not (match := _PATH_OVERRIDE.fullmatch(argument)):
         return argument
     paths = match[2].split(",") if sweeping else [match[2]]
-    return match[1] + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
+    return match[1] + ",".join(map(_quoted, paths))
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 @plain_messages()  # or Hydra adds a message of its own

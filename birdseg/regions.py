@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
-from birdseg.segmenter import Maps
+from birdseg.segmenter import Maps, SpeciesMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Region:
     stop: int
     pixels: int
     bird: float  # the sum of p(bird)
-    votes: np.ndarray  # (species,): pixels at which each is the most likely
+    votes: np.ndarray  # (species + 1,): pixels at which each, or none of them, is the most likely
     evidence: np.ndarray  # (species,): the sum of p(bird) x p(species given bird)
 
     @classmethod
@@ -61,11 +61,11 @@ def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
 
     votes = evidence = np.zeros((count, 0))
     if maps.species:
-        patch, probabilities = maps.species.patch[rows, columns], maps.species.probabilities
-        used, patch = np.unique(patch, return_inverse=True)
-        probabilities, species = probabilities[used], probabilities.shape[1]
-        ballots = owner * species + probabilities.argmax(axis=1)[patch]
-        votes = np.bincount(ballots, minlength=count * species).reshape(count, species)
+        used, patch = np.unique(maps.species.patch[rows, columns], return_inverse=True)
+        probabilities = maps.species.probabilities[used]
+        choices = probabilities.shape[1] + 1
+        ballots = owner * choices + SpeciesMap(patch, probabilities).with_others().argmax(1)[patch]
+        votes = np.bincount(ballots, minlength=count * choices).reshape(count, choices)
         evidence = sparse.coo_array((bird, (owner, patch)), (count, len(used))) @ probabilities
 
     runs, run_counts = find_runs(rows, columns + first_frame, owner)

@@ -12,7 +12,10 @@ class SpeciesMap:
     """Species probabilities, given a bird, for patches of pixels that share them."""
 
     patch: np.ndarray  # (frequency, time): each pixel's row of `probabilities`
-    probabilities: np.ndarray  # (patch, species)
+    probabilities: np.ndarray  # (patch, species); what they lack of 1 is for none of the species
+
+    def with_others(self) -> np.ndarray:
+        return np.column_stack([self.probabilities, 1 - self.probabilities.sum(axis=1)])
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,12 @@ def only_keys(node: DictConfig, prefix: str, *keys: str) -> None:
 
 
 def unknown_setting(name: str, known: Collection[str]) -> BirdsegError:
+    return BirdsegError(f"there is no setting {name}{did_you_mean(name, known)}")
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
     close = get_close_matches(name, known, n=1)
-    return BirdsegError(
-        f"there is no setting {name}" + (f"; did you mean {close[0]}?" if close else "")
-    )
+    return f"; did you mean {close[0]}?" if close else ""
 
 
 def one_of(choices: Mapping[str, Built], name: str, setting: str) -> Built:

@@ -31,8 +31,10 @@ class Syllable:
     scores: np.ndarray = field(repr=False, compare=False)  # one for each of the model's classes
     runs: np.ndarray = field(repr=False, compare=False)  # its pixels, as in Region
 
-    def paint(self, image: np.ndarray, value: int) -> None:
-        for row, first, stop in self.runs.tolist():
+    def paint(self, image: np.ndarray, value: int, first_frame: int = 0) -> None:
+        """On a map that begins at `first_frame`."""
+        runs = (self.runs - [0, first_frame, first_frame]).clip(min=0)
+        for row, first, stop in runs[(runs[:, 2] > 0) & (runs[:, 1] < image.shape[1])].tolist():
             image[row, first:stop] = value
 
 
@@ -69,8 +71,7 @@ class SyllableStream:
         scores = (region.evidence / (region.pixels + thresholds.half_score_pixels)).clip(max=1)
         bird_score = confidence = region.bird / region.pixels
         species = vote = UNKNOWN
-        if self._classes:
-            winner = int(region.votes.argmax())
+        if self._classes and (winner := int(region.votes.argmax())) < len(self._classes):
             vote = self._classes[winner]
             if scores[winner] >= thresholds.species:
                 species, confidence = vote, float(scores[winner])

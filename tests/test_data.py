@@ -17,9 +17,10 @@ from birdseg.data import examples as examples_module
 from birdseg.data import hja_masks, nips4bplus, synthetic
 from birdseg.data.catalogue import load_dataset
 from birdseg.data.crops import Crops, CropSettings, blend, overlay
-from birdseg.data.dataset import Recording, cross_validated
+from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
-from birdseg.data.targets import IGNORE, Target, mask_target
+from birdseg.data.splits import cross_validated
+from birdseg.data.targets import IGNORE, OTHER, Target, mask_target
 from birdseg.spectrogram import FrontEnd
 
 FAST = FrontEnd("fast", 24000, 512, 192, 2048, 128)
@@ -122,7 +123,7 @@ def test_intervals_become_the_sound_inside_them():
     target = Examples(FAST, ("a", "b")).at(recording, 0).target
     at_tones = 64, FAST.grid.frame_at(np.array([0.6, 1.6, 2.6, 3.6, 4.6]))
     assert target.bird[at_tones].tolist() == [1, 1, IGNORE, 0, 0]
-    assert target.species[at_tones].tolist() == [1, IGNORE, IGNORE, IGNORE, IGNORE]
+    assert target.species[at_tones].tolist() == [1, IGNORE, IGNORE, OTHER, OTHER]
     assert not (target.bird[:58] == 1).any() and not (target.bird[70:] == 1).any()
 
 
@@ -157,11 +158,11 @@ def test_augmented_crops_keep_their_targets_aligned_whatever_the_cache_holds(mon
     front_end = replace(FAST, window_frames=256)
     settings = CropSettings(8, 96, 0.9, 0.5, 0.5, 0.2, 0.1, 3, 0.2)
     crops = Crops(dataset.split.train, Examples(front_end, dataset.classes), settings, seed=0)
-    features, bird, species = crops[5]
+    features, bird, species, _ = crops[5]
     assert np.median(features[bird == 1]) > 2 > 0.5 > np.median(features[bird == 0])
-    assert (bird[species != IGNORE] == 1).all()
-    monkeypatch.setattr(examples_module, "CACHE_PIXELS", 1)
+    assert (bird[np.isin(species, range(5))] == 1).all()
     crops = Crops(dataset.split.train, Examples(front_end, dataset.classes), settings, seed=0)
+    monkeypatch.setattr(examples_module, "CACHE_PIXELS", 1)
     assert (crops[4][0] != features).any() and (crops[5][0] == features).all()
 
 

@@ -7,7 +7,7 @@ from birdseg.data.targets import IGNORE
 from birdseg.models import network as network_module
 from birdseg.models.layers import Logits, pool, unpool
 from birdseg.models.network import NetworkSegmenter, build_network
-from birdseg.training.loss import segmentation_loss
+from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import orthogonalised
 
 SETTINGS = {
@@ -18,7 +18,7 @@ SETTINGS = {
 
 def built(name, species, bins=64):
     torch.manual_seed(0)
-    settings = {"species": species, "bins": bins, **SETTINGS[name]}
+    settings = {"species": species, "others": False, "bins": bins, **SETTINGS[name]}
     network = build_network(name, settings)
     with torch.no_grad():
         network(torch.randn(2, bins, 64))  # gives batch norm something to fold
@@ -56,6 +56,34 @@ def test_the_folded_network_takes_any_length_and_gives_the_same_answer(name, spe
             np.testing.assert_allclose(probabilities.sum(axis=2), np.ones((64, frames)), atol=1e-5)
 
 
+def losses(logits, bird, species, classes, plain, tags=()):
+    tags = torch.tensor(tags, dtype=torch.float32).reshape(-1, classes)
+    return segmentation_loss(logits, bird, species, tags, LossSettings(plain))
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_none_of_these_species_never_teaches_not_a_bird(plain):
+    logits = Logits(
+        *(torch.randn(shape, requires_grad=True) for shape in ((1, 2, 2), (1, 3, 2, 2)))
+    )
+    losses(logits, torch.full((1, 2, 2), IGNORE), torch.full((1, 2, 2), 2), 2, plain)[
+        "loss"
+    ].backward()
+    assert not logits.bird.grad.any()
+    assert (logits.species.grad[0, 2] < 0).all() and (logits.species.grad[0, :2] > 0).all()
+
+
+def test_the_multiple_instance_loss_on_a_worked_example():
+    # Two sounds of a recording tagged with species 0 and 1. The last output is "none of these".
+    p = torch.tensor([[0.7, 0.1, 0.1, 0.1], [0.2, 0.4, 0.2, 0.2]])
+    logits = Logits(torch.zeros(1, 1, 2), p.log().T.reshape(1, 4, 1, 2))
+    targets = torch.full((1, 1, 2), IGNORE), torch.full((1, 1, 2), 4)
+    terms = losses(logits, *targets, 3, False, [[2, 2, 0]])
+    assert terms["species_loss"] == pytest.approx(-np.log([0.81, 0.62]).mean(), rel=1e-4)
+    assert terms["tag_loss"] == pytest.approx(-np.log([0.53 / 0.9, 0.17 / 0.5]).mean(), rel=1e-4)
+    assert losses(logits, *targets, 3, False, [[1, 1, 0]])["tag_loss"] == 0
+
+
 def test_plain_loss_and_rule_are_the_papers_cross_entropy_and_argmax():
     name, settings, network = built("segnet", 3)
     network.classifier.bias.data = torch.tensor([0.003, 0, 0, 0])
@@ -65,7 +93,7 @@ def test_plain_loss_and_rule_are_the_papers_cross_entropy_and_argmax():
     species = torch.tensor([IGNORE, 0, 1, 2, IGNORE, IGNORE])[labels]
     logits = network.class_logits(features)
     expected = nn.functional.cross_entropy(logits, labels.clamp(max=4), ignore_index=4)
-    loss = sum(segmentation_loss(network(features), bird, species, plain=True))
+    loss = losses(network(features), bird, species, 3, plain=True)["loss"]
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
 
     segmenter = NetworkSegmenter(name, settings, network, torch.device("cpu"), torch.float32)
@@ -78,7 +106,7 @@ def test_plain_loss_and_rule_are_the_papers_cross_entropy_and_argmax():
 def test_ignored_pixels_give_no_loss_and_no_gradient(plain):
     logits = Logits(torch.randn(1, 16, 16, requires_grad=True), torch.randn(1, 3, 2, 2))
     nothing = torch.full((1, 16, 16), IGNORE)
-    loss = sum(segmentation_loss(logits, nothing, nothing, plain))
+    loss = losses(logits, nothing, nothing, 3, plain)["loss"]
     loss.backward()
     assert loss.item() == 0 and not logits.bird.grad.any()
 
@@ -87,7 +115,7 @@ def test_a_pixel_teaches_the_species_of_its_own_cell():
     logits = Logits(torch.zeros(1, 16, 20), torch.randn(1, 3, 2, 3))
     species = torch.full((1, 16, 20), IGNORE)
     species[0, 9, 17] = 2
-    _, loss = segmentation_loss(logits, (species > 0).long(), species, plain=False)
+    loss = losses(logits, (species > 0).long(), species, 3, plain=False)["species_loss"]
     assert loss.item() == pytest.approx(-logits.species[0, :, 1, 2].log_softmax(0)[2].item())
 
 

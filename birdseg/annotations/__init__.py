@@ -11,7 +11,8 @@ from birdseg.grid import Grid
 UNKNOWN = "unknown"  # a bird whose species isn't known
 NOT_BIRD = "not a bird"  # insects, rain, people: background worth learning from
 IGNORED = "ignored"  # no evidence, and no loss: the paper's label n + 1
-NOT_SPECIES = frozenset({UNKNOWN, NOT_BIRD, IGNORED})
+ANNOTATED = "annotated"  # a stretch that someone went through
+NOT_SPECIES = frozenset({UNKNOWN, NOT_BIRD, IGNORED, ANNOTATED})
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Event:
     low_hz: float = 0.0
     high_hz: float = math.inf
 
+    @property
+    def has_band(self) -> bool:
+        return self.low_hz > 0 or self.high_hz < math.inf
+
 
 @dataclass(frozen=True, eq=False)
 class Mask:
@@ -32,3 +37,7 @@ class Mask:
     pixels: np.ndarray
     labels: tuple[str, ...]
     grid: Grid
+
+    def painted_labels(self) -> list[str]:
+        values = np.flatnonzero(np.bincount(self.pixels.ravel())[1:])
+        return list(dict.fromkeys(self.labels[value] for value in values))

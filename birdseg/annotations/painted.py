@@ -13,19 +13,19 @@ from birdseg.grid import Grid
 
 SUFFIXES = frozenset({".bmp", ".png"})
 Palette = dict[tuple[int, ...], str]
-_TINT = 24  # channels closer than this are the grey picture under the paint
+TINT = 24  # channels closer than this are the grey picture under the paint
 _FRINGE_PIXELS = 2
 
 
 def read_grey_mask(path: Path, grid: Grid, duration_s: float) -> Mask:
     """White is bird and black is background. The top row is 0 Hz."""
-    grey = _read_picture(path, "L", grid, duration_s)
+    grey = _read_picture(path, grid, duration_s).mean(axis=2)
     return Mask((grey > 127).astype(np.uint8), (UNKNOWN,), grid)
 
 
 def read_red_blue_mask(path: Path, grid: Grid, duration_s: float) -> Mask:
     """Red is bird and blue is rain or wind, over a grey picture. The bottom row is 0 Hz."""
-    red, _, blue = _read_picture(path, "RGB", grid, duration_s)[::-1].astype(int).transpose(2, 0, 1)
+    red, _, blue = _read_picture(path, grid, duration_s)[::-1].astype(int).transpose(2, 0, 1)
     pixels = np.select([red - blue > 127, blue - red > 127], [1, 2]).astype(np.uint8)
     return Mask(pixels, (UNKNOWN, NOT_BIRD), grid)
 
@@ -45,12 +45,12 @@ def read_palette(path: Path) -> Palette:
 
 def read_palette_mask(path: Path, grid: Grid, duration_s: float, palette: Palette) -> Mask:
     """Greys are background, unless the palette has them. The bottom row is 0 Hz."""
-    picture = _read_picture(path, "RGB", grid, duration_s)[::-1]
+    picture = _read_picture(path, grid, duration_s)[::-1]
     pixels = np.zeros(picture.shape[:2], np.uint16)
     for value, colour in enumerate(palette, 1):
         pixels[(picture == colour).all(axis=2)] = value
     # A soft brush leaves blends around its strokes. Those are no evidence either way.
-    stray = (pixels == 0) & (np.ptp(picture, axis=2) > _TINT)
+    stray = (pixels == 0) & (np.ptp(picture, axis=2) > TINT)
     fringe = ndimage.maximum_filter(pixels, 2 * _FRINGE_PIXELS + 1) > 0
     if (stray & ~fringe).any():
         colour_name = picture[stray & ~fringe][0].tobytes().hex()
@@ -59,17 +59,21 @@ def read_palette_mask(path: Path, grid: Grid, duration_s: float, palette: Palett
     return Mask(pixels, (*palette.values(), IGNORED), grid)
 
 
-def _read_picture(path: Path, mode: str, grid: Grid, duration_s: float) -> np.ndarray:
-    width, height = grid.frames_lasting(duration_s), grid.bins
+def open_picture(path: Path) -> np.ndarray:
+    """(row, column, RGB). What is transparent was not painted, whatever colour it hides."""
     try:
         with Image.open(path) as picture:
-            if picture.size != (width, height):
-                raise BirdsegError(
-                    f"{path}: the mask is {picture.width} x {picture.height} pixels, but its "
-                    f"{duration_s:g} s recording needs {width} x {height}"
-                )
-            # What is transparent was not painted, whatever colour it hides.
             black = Image.new("RGBA", picture.size, "black")
-            return np.asarray(Image.alpha_composite(black, picture.convert("RGBA")).convert(mode))
+            return np.asarray(Image.alpha_composite(black, picture.convert("RGBA")))[..., :3]
     except (OSError, Image.DecompressionBombError) as error:
         raise BirdsegError(f"{path}: not readable as a picture: {error}") from None
+
+
+def _read_picture(path: Path, grid: Grid, duration_s: float) -> np.ndarray:
+    picture, frames = open_picture(path), grid.frames_lasting(duration_s)
+    if picture.shape[:2] != (grid.bins, frames):
+        raise BirdsegError(
+            f"{path}: the mask is {picture.shape[1]} x {picture.shape[0]} pixels, but its "
+            f"{duration_s:g} s recording needs {frames} x {grid.bins}"
+        )
+    return picture

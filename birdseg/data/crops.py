@@ -1,15 +1,17 @@
 """Batches of augmented crops. A batch depends on the seed and the step, and on nothing else."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
-from birdseg.data.targets import IGNORE, Target
+from birdseg.data.places import Place, Places
+from birdseg.data.targets import IGNORE, OTHER, TAGGED, Target
 from birdseg.errors import BirdsegError
 from birdseg.spectrogram import STRIDE
 
@@ -27,10 +29,13 @@ class CropSettings:
     pitch_stretch: float = 0.0
     fade_db: float = 0.0  # how much further into the noise a crop may be pushed
     low_pass: float = 0.0  # share of crops that lose their top, as at a lower sample rate
+    bag_crops: int = 4  # the most crops of a tagged recording that are judged together
 
     def __post_init__(self) -> None:
-        if self.batch_size < 1 or self.frames < 2 * STRIDE:
-            raise BirdsegError(f"crops need a batch_size from 1, and frames from {2 * STRIDE}")
+        if min(self.batch_size, self.bag_crops) < 1 or self.frames < 2 * STRIDE:
+            raise BirdsegError(
+                f"crops need batch_size and bag_crops from 1, and frames from {2 * STRIDE}"
+            )
         for key in "on_annotation", "balance", "mix", "time_stretch", "pitch_stretch", "low_pass":
             if not 0 <= getattr(self, key) <= 1:
                 raise BirdsegError(f"model.crops.{key} must be from 0 to 1")
@@ -38,41 +43,71 @@ class CropSettings:
             raise BirdsegError("model.crops.fade_db can't be negative")
 
 
-class Crops:
-    """`crops[step]` is features, bird and species, each (batch, frequency, time)."""
+class Batch(NamedTuple):
+    """The first three are (crop, frequency, time).
 
+    With n classes, `species` is a class, n for none of them, n + 1 + i for bag i, or IGNORE. A bag
+    is the sound that the batch holds of one tagged recording.
+    """
+
+    features: np.ndarray
+    bird: np.ndarray
+    species: np.ndarray
+    tags: np.ndarray  # (bag, class): 0 if not a tag, 1 if it may be in the bag, 2 if it must be
+
+
+class Crops:
     def __init__(
         self, recordings: Sequence[Recording], examples: Examples, settings: CropSettings, seed: int
     ) -> None:
-        self.recordings, self.examples = recordings, examples
-        self.settings, self.seed = settings, seed
-        spans: dict[tuple[Recording, str], list[tuple[float, float]]] = defaultdict(list)
-        for recording in recordings:
-            for label, start_s, end_s in _annotated_spans(recording):
-                spans[recording, label].append((start_s, end_s))
-        self._annotated = list(spans.items())
-        recordings_with = Counter(label for _, label in spans)
-        self._annotated_odds = np.cumsum(
-            [recordings_with[label] ** -settings.balance for _, label in spans]
-        )
-        self._recording_odds = np.cumsum([recording.duration_s for recording in recordings])
+        self.examples, self.settings, self.seed = examples, settings, seed
+        self._places = Places(recordings, settings.on_annotation, settings.balance, seed)
+        self._pooled = not examples.can_hold(recordings)
 
-    def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        random = np.random.default_rng([self.seed, step])
-        powers, targets = zip(
-            *(self._augmented(random) for _ in range(self.settings.batch_size)), strict=True
-        )
-        return (
+    def __getitem__(self, step: int) -> Batch:
+        random, classes = np.random.default_rng([self.seed, step]), self.examples.classes
+        draw = partial(self._places.draw, random)
+        if self._pooled:
+            draw = partial(self._places.draw_pooled, random, step)
+        bags: dict[Recording, bool] = {}  # whether each is heard well enough to hold all its tags
+        crops: list[tuple[np.ndarray, Target]] = []
+        while room := self.settings.batch_size - len(crops):
+            places = self._bag(draw())
+            if places[0].by_tag and len(places) <= room:
+                bags[places[0].recording] = True
+            crops += [self._augmented(place, draw, bags, random) for place in places[:room]]
+        powers, targets = zip(*crops, strict=True)
+        species = np.stack([target.species for target in targets])
+        species[species == OTHER] = len(classes)
+        tags = [[(c in (r.tags or ())) * (1 + whole) for c in classes] for r, whole in bags.items()]
+        return Batch(
             self.examples.front_end.compress(np.stack(powers)),
             np.stack([target.bird for target in targets]),
-            np.stack([target.species for target in targets]),
+            species,
+            np.array(tags, np.float32).reshape(len(bags), len(classes)),
         )
 
-    def _augmented(self, random: np.random.Generator) -> tuple[np.ndarray, Target]:
+    def _bag(self, place: Place) -> list[Place]:
+        """A tag is true of a whole recording, so crops are spread evenly over it."""
+        if not place.by_tag:
+            return [place]
+        settings, duration_s = self.settings, place.recording.duration_s
+        crop_s = settings.frames * self.examples.front_end.grid.frame_s
+        count = min(math.ceil(duration_s / crop_s), settings.bag_crops, settings.batch_size)
+        times = (place.time_s + np.arange(count) * duration_s / count) % duration_s
+        return [replace(place, time_s=time_s) for time_s in times.tolist()]
+
+    def _augmented(
+        self,
+        place: Place,
+        draw: Callable[[], Place],
+        bags: dict[Recording, bool],
+        random: np.random.Generator,
+    ) -> tuple[np.ndarray, Target]:
         settings = self.settings
-        power, target = self._crop(random)
+        power, target = self._crop(place, bags, random)
         if random.random() < settings.mix:
-            other_power, other_target = self._crop(random)
+            other_power, other_target = self._crop(draw(), bags, random)
             power = blend(power, other_power, random.uniform(0.25, 0.75), random)
             target = overlay(target, other_target)
         elif settings.fade_db:
@@ -83,17 +118,21 @@ class Crops:
             power[top:], target.bird[top:], target.species[top:] = 0, 0, IGNORE
         return power, target
 
-    def _crop(self, random: np.random.Generator) -> tuple[np.ndarray, Target]:
+    def _crop(
+        self, place: Place, bags: dict[Recording, bool], random: np.random.Generator
+    ) -> tuple[np.ndarray, Target]:
         settings, grid = self.settings, self.examples.front_end.grid
-        recording, time_s = self._place(random)
-        frame = max(0, int(grid.frame_at(time_s)))
-        example = self.examples.at(recording, frame)
+        frame = max(0, int(grid.frame_at(place.time_s)))
+        example = self.examples.at(place.recording, frame)
         span = example.window.span
+        column = frame - span.start
+        if place.by_tag and len(sounding := example.tagged_columns):
+            column = sounding[np.abs(sounding - column).argmin()]
         # Stretching picks the nearest pixels: interpolating would smooth the noise.
         pace = 1 + random.uniform(-1, 1) * settings.time_stretch
         pitch = 1 + random.uniform(-1, 1) * settings.pitch_stretch
         length = settings.frames * pace
-        start = frame - span.start - random.uniform(0.1, 0.9) * length
+        start = column - random.uniform(0.1, 0.9) * length
         start = min(max(start, 0), max(len(span) - length, 0))
         columns = (start + np.arange(settings.frames) * pace).astype(int) % len(span)
         rows = np.rint(np.arange(grid.bins) * pitch).astype(int).clip(max=grid.bins - 1)
@@ -101,14 +140,11 @@ class Crops:
             image.take(columns, axis=1).take(rows, axis=0)
             for image in (example.power_over_noise, example.target.bird, example.target.species)
         )
+        if place.recording.tags:
+            bags.setdefault(place.recording, False)
+            bag = list(bags).index(place.recording)
+            species[species == TAGGED] = len(self.examples.classes) + 1 + bag
         return power, Target(bird, species)
-
-    def _place(self, random: np.random.Generator) -> tuple[Recording, float]:
-        if self._annotated and random.random() < self.settings.on_annotation:
-            (recording, _), spans = self._annotated[_draw(self._annotated_odds, random)]
-            return recording, random.uniform(*spans[random.integers(len(spans))])
-        recording = self.recordings[_draw(self._recording_odds, random)]
-        return recording, random.uniform(0, recording.duration_s)
 
 
 def blend(
@@ -122,22 +158,11 @@ def blend(
 
 def overlay(first: Target, second: Target) -> Target:
     """A bird in either is a bird. Where two species meet, it is an unknown one."""
-    in_first, in_second = first.bird == 1, second.bird == 1
     bird = np.minimum(first.bird, second.bird)
-    bird[in_first | in_second] = 1
+    bird[(first.bird == 1) | (second.bird == 1)] = 1
     species = np.maximum(first.species, second.species)
+    for one, another in (first, second), (second, first):
+        species[(one.species == OTHER) & (another.bird == 0)] = OTHER
+    in_first, in_second = ((each.bird == 1) | (each.species >= 0) for each in (first, second))
     species[in_first & in_second & (first.species != second.species)] = IGNORE
     return Target(bird, species)
-
-
-def _annotated_spans(recording: Recording) -> Iterator[tuple[str, float, float]]:
-    for event in recording.events or ():
-        yield event.label, event.start_s, event.end_s
-    if (mask := recording.mask) is not None:
-        for value, label in enumerate(mask.labels, 1):
-            for _, frames in ndimage.find_objects(ndimage.label(mask.pixels == value)[0]):
-                yield label, mask.grid.edge_s(frames.start), mask.grid.edge_s(frames.stop)
-
-
-def _draw(cumulative_odds: np.ndarray, random: np.random.Generator) -> int:
-    return int(cumulative_odds.searchsorted(random.random() * cumulative_odds[-1]))

@@ -1,14 +1,20 @@
 """Annotated recordings, and how they are shared among training, validation and test."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-
-import numpy as np
+from enum import StrEnum
 
 from birdseg.annotations import IGNORED, NOT_SPECIES, Event, Mask
 from birdseg.audio import Audio, Source
 from birdseg.errors import BirdsegError
+
+
+class Coverage(StrEnum):
+    """What is known of the sounds that nobody marked."""
+
+    STUDIED = "studied"  # they are none of the classes, but may be birds
+    ALL_BIRDS = "all_birds"  # they are not birds
+    MARKED = "marked"  # nothing, outside any stretches marked as annotated
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +28,13 @@ class Recording:
     events: tuple[Event, ...] | None = None
     mask: Mask | None = None
     species: frozenset[str] | None = None  # every species that is present
+    tags: frozenset[str] | None = None  # labels that are present, but nobody said where
+    coverage: Coverage = Coverage.ALL_BIRDS
+    channel: int | None = None  # from 1; None is the mean of them all
+    group: str = ""  # its site or day: a group is never split
+
+    def audio(self) -> Audio:
+        return Audio(self.source, self.channel)
 
     @classmethod
     def read(cls, name: str, source: Source) -> "Recording":
@@ -31,6 +44,11 @@ class Recording:
         if audio.damage:
             raise BirdsegError(f"{audio.name}: {audio.damage}")
         return cls(name, source, audio.seconds_read, fingerprint)
+
+    @property
+    def flat_name(self) -> str:
+        """For a file about it. Escaping keeps apart the same name in two subfolders."""
+        return self.name.replace("%", "%25").replace("/", "%2F")
 
     @property
     def has_pixel_targets(self) -> bool:
@@ -47,6 +65,7 @@ class Recording:
             events=self.events and tuple(replace(e, label=kept(e.label)) for e in self.events),
             mask=self.mask and replace(self.mask, labels=tuple(map(kept, self.mask.labels))),
             species=self.species and self.species.intersection(classes),
+            tags=self.tags and frozenset(map(kept, self.tags)),
         )
 
 
@@ -66,6 +85,11 @@ class Dataset:
     folds: list[Split] = field(default_factory=list)
     bout_gap_s: float | None = None  # set when events are whole songs, not syllables
     synthetic: bool = False
+    own_split: bool = False  # birdseg drew the split, so it binds only models trained on it
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return list(dict.fromkeys([*self.split.train, *self.split.validation, *self.split.test]))
 
     def keeping(self, classes: Sequence[str]) -> "Dataset":
         by_folded_name = {name.casefold(): name for name in self.classes}
@@ -81,49 +105,3 @@ class Dataset:
 
         folds = [reduced(fold) for fold in self.folds]
         return replace(self, classes=kept, split=reduced(self.split), folds=folds)
-
-
-def split_off_validation(
-    recordings: Sequence[Recording], test: Sequence[Recording], share: float
-) -> Split:
-    """Validation takes `share` of the recordings, but leaves each species most of its own."""
-    if not 0 < share < 1:
-        raise BirdsegError(f"data.validation_share must lie between 0 and 1, not {share}")
-    # A copy of a test recording under another name is still a test recording.
-    tested = {recording.fingerprint for recording in test}
-    distinct = list({r.fingerprint: r for r in recordings if r.fingerprint not in tested}.values())
-    if len(distinct) < 2:
-        raise BirdsegError(f"training needs two different recordings, and has {len(distinct)}")
-    totals = Counter(name for recording in distinct for name in recording.species or ())
-    taken: Counter[str] = Counter()
-
-    def strain(recording: Recording) -> float:
-        return max(
-            ((taken[name] + 1) / totals[name] for name in recording.species or ()), default=0
-        )
-
-    order = [distinct[i] for i in np.random.default_rng(0).permutation(len(distinct))]
-    wanted = min(len(distinct) - 1, max(1, round(share * len(distinct))))
-    held: set[Recording] = set()
-    for limit in (max(0.25, share), 0.5, 1.0):
-        for recording in order:
-            if len(held) < wanted and recording not in held and strain(recording) <= limit:
-                held.add(recording)
-                taken.update(recording.species or ())
-    train = [recording for recording in distinct if recording not in held]
-    return Split(train, [recording for recording in distinct if recording in held], list(test))
-
-
-def cross_validated(
-    classes: tuple[str, ...], recordings: list[Recording], folds: int, validation_share: float
-) -> Dataset:
-    """Recording i is tested in fold i mod `folds`. Each fold has validation data of its own."""
-    if not 2 <= folds <= len(recordings):
-        raise BirdsegError(
-            f"data.folds must be from 2 to the number of recordings, {len(recordings)}, not {folds}"
-        )
-    splits = [
-        split_off_validation(recordings, recordings[fold::folds], validation_share)
-        for fold in range(folds)
-    ]
-    return Dataset(classes, Split(recordings, [], recordings), splits)

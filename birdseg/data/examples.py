@@ -3,15 +3,15 @@
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from birdseg.audio import Audio
 from birdseg.data.dataset import Recording
-from birdseg.data.targets import Target, window_target
+from birdseg.data.targets import TAGGED, Target, window_target
 from birdseg.spectrogram import FrontEnd, Window
 
-CACHE_PIXELS = 200_000_000  # 7 bytes each
+CACHE_PIXELS = 160_000_000  # 10 bytes each, with the samples
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Example:
     window: Window
     power_over_noise: np.ndarray
     target: Target
+
+    @cached_property
+    def tagged_columns(self) -> np.ndarray:
+        return np.flatnonzero((self.target.species == TAGGED).any(axis=0))
 
 
 class Examples:
@@ -29,8 +33,12 @@ class Examples:
         self._cache: OrderedDict[tuple[Recording, int], Example] = OrderedDict()
         self._pixels = 0
 
+    def can_hold(self, recordings: Sequence[Recording]) -> bool:
+        grid = self.front_end.grid
+        return grid.bins * sum(grid.frames_lasting(r.duration_s) for r in recordings) < CACHE_PIXELS
+
     def of(self, recording: Recording) -> Iterator[Example]:
-        for window in self.front_end.windows(Audio(recording.source)):
+        for window in self.front_end.windows(recording.audio()):
             yield self._example(recording, window)
 
     def at(self, recording: Recording, frame: int) -> Example:
@@ -40,7 +48,7 @@ class Examples:
         number = min(frame, last_sure) // self.front_end.window_frames
         key = recording, number
         if key not in self._cache:
-            window = next(self.front_end.windows(Audio(recording.source), first=number))
+            window = next(self.front_end.windows(recording.audio(), first=number))
             self._cache[key] = self._example(recording, window)
             self._pixels += self._cache[key].power_over_noise.size
             while self._pixels > CACHE_PIXELS and len(self._cache) > 1:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from birdseg.annotations import painted
 from birdseg.audio import SUFFIXES
-from birdseg.data.dataset import Dataset, Recording, cross_validated
+from birdseg.data.dataset import Dataset, Recording
 from birdseg.data.folders import existing_folder, files_by_stem, recording_for
+from birdseg.data.splits import cross_validated
 from birdseg.grid import Grid
 
 MASK_GRID = Grid(sample_rate=16000, fft_size=512, hop=256)

@@ -9,8 +9,9 @@ from birdseg.annotations import NOT_SPECIES, UNKNOWN, Mask, painted
 from birdseg.annotations.label_sets import read_label_sets
 from birdseg.annotations.tables import read_columns
 from birdseg.audio import SUFFIXES
-from birdseg.data.dataset import Dataset, Recording, split_off_validation
+from birdseg.data.dataset import Dataset, Recording
 from birdseg.data.folders import existing_folder, files_by_stem
+from birdseg.data.splits import split_off_validation
 from birdseg.errors import BirdsegError
 from birdseg.grid import Grid
 from birdseg.settings import one_of
@@ -54,7 +55,7 @@ def _segmentation(folder: Path, download: _Download, train_masks: int, share: fl
             "must be 2 or more and leave some to test on"
         )
     order = np.random.default_rng(0).permutation(len(masked))
-    drawn = [replace(masked[at], species=None) for at in order]
+    drawn = [replace(masked[at], species=None, tags=None) for at in order]
     return Dataset((), split_off_validation(drawn[:train_masks], drawn[train_masks:], share))
 
 
@@ -72,7 +73,7 @@ def _transfer(folder: Path, test_folder: Path, share: float) -> Dataset:
     if others := [name for name in testing.species.values() if name not in shared]:
         print(f"Not scored, as {folder} has no species of their code: {', '.join(others)}")
     masked = [
-        r
+        replace(r, tags=None)
         for r in training.recordings.values()
         if r.mask is not None and set(r.mask.labels) - NOT_SPECIES
     ]
@@ -108,7 +109,7 @@ def _read(folder: Path) -> _Download:
             present = frozenset(map(names.__getitem__, label_sets.get(number, ())))
             if mask is not None or number in label_sets:
                 known = present if number in label_sets else None
-                recordings[number] = replace(recording, mask=mask, species=known)
+                recordings[number] = replace(recording, mask=mask, species=known, tags=known)
     missing = len(set(stems.values()) - set(audio))
     print(
         f"{folder}: {len(recordings)} of {len(stems)} recordings can be used; {missing} have no "

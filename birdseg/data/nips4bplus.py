@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from birdseg.annotations import NOT_SPECIES
+from birdseg.annotations import NOT_BIRD, NOT_SPECIES
 from birdseg.annotations.nips4b import read_class_list, read_intervals
 from birdseg.audio import SUFFIXES
-from birdseg.data.dataset import Dataset, Recording, split_off_validation
+from birdseg.data.dataset import Dataset, Recording
 from birdseg.data.folders import existing_folder, files_by_stem, recording_for
+from birdseg.data.splits import split_off_validation
 from birdseg.errors import BirdsegError
 
 
@@ -16,6 +17,7 @@ def load(
     test_fold: int,
     skip_folds: list[int],
     validation_share: float,
+    tags_only: bool = False,
 ) -> Dataset:
     """`folds` lists file numbers. An annotated recording that is in no fold is for training."""
     for fold in (test_fold, *skip_folds):
@@ -42,7 +44,13 @@ def load(
                     f"at {recording.duration_s:g} s"
                 )
         species = frozenset(event.label for event in events) - NOT_SPECIES
-        part = test if int(digits) in folds[test_fold] else rest
-        part.append(replace(recording, events=events, species=species))
+        recording = replace(recording, events=events, species=species)
+        if int(digits) in folds[test_fold]:
+            test.append(recording)
+        elif tags_only:
+            tags = frozenset(event.label for event in events) - {NOT_BIRD}
+            rest.append(replace(recording, events=None, tags=tags))
+        else:
+            rest.append(recording)
     classes = tuple(sorted(set(labels.values()) - NOT_SPECIES))
     return Dataset(classes, split_off_validation(rest, test, validation_share))

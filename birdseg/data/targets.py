@@ -1,25 +1,25 @@
 """Annotations laid on a grid, as what each pixel should be called."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
-from birdseg.annotations import IGNORED, NOT_BIRD, Event, Mask
-from birdseg.data.dataset import Recording
+from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, Event, Mask
+from birdseg.data.dataset import Coverage, Recording
+from birdseg.data.sounds import Sounds
 from birdseg.grid import Grid
-from birdseg.regions import without_specks
 
 IGNORE = -1
+OTHER = -2  # a sound that is none of the classes, be it a bird or not
+TAGGED = -3  # a sound that may be any of the recording's tags
 
-# An interval says when a bird sang, not at which pixels. These find the sound inside it.
-BELOW_PEAK_DB = 18.0
-ABOVE_NOISE_DB = 4.0
-FAINT_DB = 2.5
-LOWEST_BIRD_HZ = 250.0
+LOWEST_BIRD_HZ = 250.0  # for intervals and tags; a box may go lower
 ECHO_S = 0.06
-SPECK_PIXELS = 16  # noise alone makes loud patches smaller than this
+# A sound that is this near a box may well be the same one.
+SPILL_S, SPILL_HZ = 0.15, 400.0
+
+Area = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Target:
     """Both are (frequency, time), and either may be IGNORE anywhere."""
 
     bird: np.ndarray  # 1 or 0
-    species: np.ndarray  # an index into the classes; IGNORE for background and unknown birds
+    species: np.ndarray  # an index into the classes, OTHER or TAGGED
 
 
 def window_target(
@@ -37,13 +37,23 @@ def window_target(
     frames: range,
     power_over_noise: np.ndarray,
 ) -> Target:
-    if recording.mask is not None:
-        mask = recording.mask
-        # Nobody painted above the mask's top row.
-        pixels = mask.grid.resample(mask.pixels, grid, frames, fill=len(mask.labels) + 1)
-        return mask_target(Mask(pixels, (*mask.labels, IGNORED), grid), classes)
-    assert recording.events is not None
-    return _events_target(recording.events, classes, grid, frames, power_over_noise)
+    events = list(_placed(recording.events or (), grid, frames))
+    tagged = not set(classes).isdisjoint(recording.tags or ())
+    if (mask := recording.mask) is None:
+        sounds = Sounds(power_over_noise, int(grid.row_at(LOWEST_BIRD_HZ)))
+        target = _unmarked_target(recording, tagged, events, grid, sounds)
+        _add_events(target, events, classes, grid, sounds)
+        return target
+    # Nobody painted above the mask's top row.
+    pixels = mask.grid.resample(mask.pixels, grid, frames, fill=len(mask.labels) + 1)
+    target = mask_target(Mask(pixels, (*mask.labels, IGNORED), grid), classes)
+    # Boxes and tags can name what a bird-or-not mask only outlines.
+    unnamed = (target.bird == 1) & (target.species == IGNORE)
+    if tagged:
+        target.species[unnamed] = TAGGED
+    claims = [(area, unnamed[area], e.label) for e, area in events if e.label in classes]
+    _name(target, claims, classes)
+    return target
 
 
 def mask_target(mask: Mask, classes: Sequence[str]) -> Target:
@@ -53,37 +63,88 @@ def mask_target(mask: Mask, classes: Sequence[str]) -> Target:
     return Target(np.array(bird, np.int8)[mask.pixels], np.array(species, np.int16)[mask.pixels])
 
 
-def _events_target(
-    events: Sequence[Event],
+def _unmarked_target(
+    recording: Recording,
+    tagged: bool,
+    events: Sequence[tuple[Event, Area]],
+    grid: Grid,
+    sounds: Sounds,
+) -> Target:
+    """What the coverage, the tags and the marks that aren't birds say about each sound."""
+    known = np.full(sounds.shape, recording.coverage != Coverage.MARKED or bool(recording.tags))
+    birdless = np.full(
+        sounds.shape, recording.coverage == Coverage.ALL_BIRDS and not recording.tags
+    )
+    near_a_bird = np.zeros(sounds.shape, bool)
+    rows, frames = round(SPILL_HZ / grid.bin_hz), round(SPILL_S / grid.frame_s)
+    for event, area in events:
+        known[area] |= event.label != IGNORED
+        if event.label == NOT_BIRD:
+            birdless[area] = True
+        elif event.label != ANNOTATED:
+            near_a_bird[_widened(area, rows, frames, frames)] = True
+    bird = np.where(known & (birdless | ~sounds.audible), 0, IGNORE).astype(np.int8)
+    species = np.full(sounds.shape, IGNORE, np.int16)
+    heard = sounds.prominent & known & ~near_a_bird
+    species[heard] = TAGGED if tagged else IGNORE if recording.tags else OTHER
+    species[heard & birdless] = OTHER
+    return Target(bird, species)
+
+
+def _add_events(
+    target: Target,
+    events: Sequence[tuple[Event, Area]],
     classes: Sequence[str],
     grid: Grid,
-    frames: range,
-    power_over_noise: np.ndarray,
-) -> Target:
-    level_db = 10 * np.log10(ndimage.gaussian_filter(power_over_noise, 1.2) + 1e-6)
-    certain, doubtful, disputed = (np.zeros(level_db.shape, bool) for _ in range(3))
-    species = np.full(level_db.shape, IGNORE, np.int16)
-    echo = round(ECHO_S / grid.frame_s)
-    for event in events:
-        first, stop = (at - frames.start for at in grid.frame_span(event.start_s, event.end_s))
-        rows = slice(*grid.row_span(max(event.low_hz, LOWEST_BIRD_HZ), event.high_hz))
-        inside = rows, slice(max(first, 0), max(stop, 0))
-        if event.label == NOT_BIRD or not level_db[inside].size:
+    sounds: Sounds,
+) -> None:
+    claims = []
+    for event, area in events:
+        if event.label in (NOT_BIRD, ANNOTATED):
             continue
-        around = rows, slice(max(first - 2, 0), stop + echo)
-        doubtful[around] |= level_db[around] > FAINT_DB
+        around = _widened(area, 0, 2, round(ECHO_S / grid.frame_s))
+        target.bird[around][sounds.faint[around]] = IGNORE
+        if event.label != IGNORED:
+            sure, possible = sounds.in_box(area) if event.has_band else sounds.in_interval(area)
+            target.bird[area][possible] = IGNORE
+            claims.append((area, sure, event.label))
+    for area, sure, _ in claims:
+        target.bird[area][sure] = 1
+    _name(target, claims, classes)
+    for event, area in events:
         if event.label == IGNORED:
-            disputed[inside] = True
-            continue
-        loud = level_db[inside] > max(level_db[inside].max() - BELOW_PEAK_DB, ABOVE_NOISE_DB)
-        if (solid := without_specks(loud, SPECK_PIXELS)).any():
-            loud = solid
-        index = _index(event.label, classes)
-        disputed[inside] |= loud & certain[inside] & (species[inside] != index)
-        species[inside][loud] = index
-        certain[inside] |= loud
-    species[disputed] = IGNORE
-    return Target(np.select([certain, doubtful], [1, IGNORE], 0).astype(np.int8), species)
+            target.species[area] = IGNORE
+
+
+def _name(
+    target: Target, claims: Sequence[tuple[Area, np.ndarray, str]], classes: Sequence[str]
+) -> None:
+    """Each claim is some pixels of an area. Where species overlap, the pixel is an unknown bird."""
+    claimed = np.zeros(target.bird.shape, bool)
+    for area, pixels, label in claims:
+        index, species = _index(label, classes), target.species[area]
+        disputed = claimed[area] & (species != index)
+        species[pixels] = np.where(disputed[pixels], IGNORE, index)
+        claimed[area] |= pixels
+
+
+def _placed(events: Sequence[Event], grid: Grid, frames: range) -> Iterator[tuple[Event, Area]]:
+    """The events that have pixels in these frames."""
+    start_s, end_s = grid.edge_s(frames.start - 2), grid.edge_s(frames.stop)
+    for event in events:
+        if event.end_s >= start_s and event.start_s <= end_s:
+            first, stop = (at - frames.start for at in grid.frame_span(event.start_s, event.end_s))
+            low, high = grid.row_span(event.low_hz, event.high_hz)
+            if low < high and stop > 0 and first < len(frames):
+                yield event, (slice(low, high), slice(max(first, 0), stop))
+
+
+def _widened(area: Area, rows: int, before: int, after: int) -> Area:
+    band, span = area
+    return (
+        slice(max(0, band.start - rows), band.stop + rows),
+        slice(max(0, span.start - before), span.stop + after),
+    )
 
 
 def _index(label: str, classes: Sequence[str]) -> int:

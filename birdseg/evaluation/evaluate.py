@@ -13,7 +13,7 @@ from birdseg.data.catalogue import load_dataset
 from birdseg.data.dataset import Dataset, Recording
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pictures import comparison
-from birdseg.evaluation.scorecard import Scorecard
+from birdseg.evaluation.scorecard import Scorecard, segmented
 from birdseg.evaluation.summary import summary
 from birdseg.files import replacing
 from birdseg.models.model import Model
@@ -40,8 +40,14 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     checkpoint, out = Path(settings.checkpoint).expanduser(), Path(settings.run_dir).expanduser()
     model, dataset = load_model(checkpoint), load_dataset(cfg.data)
     recordings: list[Recording] = getattr(dataset.split, settings.split)
+    all_new = model.seen.isdisjoint(recording.fingerprint for recording in dataset.recordings)
+    if settings.split == "test" and dataset.own_split and all_new:
+        recordings = dataset.recordings
     if not recordings:
-        raise BirdsegError(f"the data has no {settings.split} recordings")
+        raise BirdsegError(
+            f"the data has too few sites, days or recordings for a {settings.split} part; "
+            "choose another with split=, or another data.root"
+        )
     if settings.split == "test" and not settings.allow_seen:
         judges = unbiased_models(model, checkpoint, recordings)
     else:
@@ -52,7 +58,7 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     # Recordings with birds make the more telling pictures.
     pictured = sorted(recordings, key=lambda r: r.species == frozenset())[: settings.pictures]
     for recording, judge in zip(tqdm(recordings, "Scoring", disable=None), judges, strict=True):
-        result = judge.segment(recording.source)
+        result = segmented(judge, recording)
         scorecard.add(recording, result)
         if recording in pictured:
             comparison(recording, result).savefig(out / _picture_name(recording), dpi=110)
@@ -103,7 +109,7 @@ def _shared_classes(model: Model, dataset: Dataset) -> list[str]:
 
 
 def _picture_name(recording: Recording) -> str:
-    return f"pictures/{recording.name}.png"
+    return f"pictures/{recording.flat_name}.png"
 
 
 def _clear_pictures(out: Path) -> None:

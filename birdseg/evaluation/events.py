@@ -31,6 +31,18 @@ def bouts(events: Iterable[Event], gap_s: float) -> list[Event]:
     return merged
 
 
+def centred_in(events: Sequence[Event], areas: Sequence[Event]) -> list[Event]:
+    """The events whose middles lie in one of the areas."""
+    bounds = np.array([(a.start_s, a.end_s, a.low_hz, a.high_hz) for a in areas]).reshape(-1, 4)
+    start, end, low, high = bounds.T
+
+    def inside(event: Event) -> bool:
+        time_s, hz = (event.start_s + event.end_s) / 2, (event.low_hz + event.high_hz) / 2
+        return bool(((start <= time_s) & (time_s <= end) & (low <= hz) & (hz <= high)).any())
+
+    return list(filter(inside, events))
+
+
 def count_matches(predicted: Sequence[Event], truth: Sequence[Event]) -> int:
     """The most one-to-one pairs whose times overlap enough and whose frequencies meet."""
     if not predicted or not truth:

@@ -7,14 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from birdseg.annotations import IGNORED, NOT_BIRD, UNKNOWN, Event, Mask
-from birdseg.data.dataset import Recording
+from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, UNKNOWN, Event, Mask
+from birdseg.data.dataset import Coverage, Recording
 from birdseg.data.targets import mask_target
-from birdseg.evaluation.events import EventCounts, bouts
+from birdseg.evaluation.events import EventCounts, bouts, centred_in
+from birdseg.evaluation.pictures import shown_span_s
 from birdseg.evaluation.pixels import PixelCounts, ScoreHistogram
 from birdseg.evaluation.recordings import PresenceTable, mean_of_defined
 from birdseg.evaluation.segments import SegmentCounts
-from birdseg.models.model import Segmentation
+from birdseg.models.model import Model, Segmentation
+
+
+def segmented(model: Model, recording: Recording) -> Segmentation:
+    """With maps for all of a mask, and otherwise only for the stretch that a picture shows."""
+    maps_s = None if recording.mask else shown_span_s(recording)
+    return model.segment(recording.source, channel=recording.channel, maps_s=maps_s)
 
 
 class Scorecard:
@@ -26,6 +33,7 @@ class Scorecard:
         self.presence = PresenceTable(classes)
         self._pixels, self._segments = PixelCounts(len(classes)), SegmentCounts()
         self._species_events, self._bird_events = EventCounts(), EventCounts()
+        self._every_bird_marked = True
 
     def add(self, recording: Recording, result: Segmentation) -> None:
         if self.classes:
@@ -36,12 +44,14 @@ class Scorecard:
         if recording.mask is not None:
             self._add_mask(recording.mask, result)
         if recording.events is not None:
-            self._add_events(recording.events, result)
+            self._add_events(recording, result)
 
     def metrics(self) -> dict[str, Any]:
         """A measure that is undefined on these recordings is left out."""
         ious = self._pixels.species_iou()
         any_bird = self._bird_events.measures()
+        if not self._every_bird_marked:
+            any_bird = {"event_recall": any_bird["event_recall"]}
         overall = {
             **self._pixels.rates(),
             "tpr_at_fpr_0.02": self.histogram.tpr_at(0.02),
@@ -65,16 +75,26 @@ class Scorecard:
         other_bird = len(self.classes) + 1
         renumbered = [0] + [
             self.classes.index(name) + 1 if name in self.classes else other_bird
-            for name in result.classes or [UNKNOWN]
+            for name in (*result.classes, UNKNOWN)
         ]
         labels = np.array(renumbered)[result.grid.resample(result.labels, mask.grid, frames)]
         self._pixels.add(labels, truth)
         self._segments.add(labels > 0, truth.bird)
         self.histogram.add(result.grid.resample(result.foreground, mask.grid, frames), truth.bird)
 
-    def _add_events(self, truth: Sequence[Event], result: Segmentation) -> None:
+    def _add_events(self, recording: Recording, result: Segmentation) -> None:
+        truth = recording.events or ()
         found = [
             Event(s.start_s, s.end_s, s.species, s.low_hz, s.high_hz) for s in result.syllables
+        ]
+        if recording.coverage == Coverage.MARKED:
+            found = centred_in(found, truth)
+        # A tag says that its species is there, and maybe outside its boxes too.
+        found = [
+            replace(e, label=UNKNOWN)
+            if e.label in (recording.tags or ()) and not centred_in([e], truth)
+            else e
+            for e in found
         ]
         ignored = [event for event in truth if event.label == IGNORED]
         self._species_events.add(
@@ -82,9 +102,16 @@ class Scorecard:
             [event for event in truth if event.label in self.classes],
             ignored + [event for event in truth if event.label == UNKNOWN],
         )
+        # Unless every bird was marked, a sound outside the boxes may be one.
+        if recording.coverage != Coverage.ALL_BIRDS or recording.tags:
+            self._every_bird_marked = False
         self._bird_events.add(
             self._merged([replace(event, label=UNKNOWN) for event in found]),
-            [replace(e, label=UNKNOWN) for e in truth if e.label not in (NOT_BIRD, IGNORED)],
+            [
+                replace(e, label=UNKNOWN)
+                for e in truth
+                if e.label not in (NOT_BIRD, IGNORED, ANNOTATED)
+            ],
             ignored,
         )
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from birdseg.evaluation.segments import MATCH_THRESHOLDS
+from birdseg.text_tables import markdown_table
 
 TITLES = {
     "tpr": "Pixel TPR",
@@ -59,9 +60,3 @@ def cell(key: str, value: float | None) -> str:
     if key.startswith("hamming"):
         return f"{value:.2%}"
     return f"{value:.4f}" if key == "fpr" else f"{value:.3f}"
-
-
-def markdown_table(rows: list[list[str]]) -> str:
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

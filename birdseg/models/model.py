@@ -1,5 +1,6 @@
 """A segmenter with all that it needs to analyse audio."""
 
+import sys
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +20,7 @@ class Segmentation:
 
     spectrogram: np.ndarray = field(repr=False)  # what the segmenter saw
     foreground: np.ndarray = field(repr=False)  # the score for "bird", before any threshold
-    # 0 is background. In a syllable, i is the pixel's own vote, classes[i - 1], or 1 if no classes.
+    # 0 is background. In a syllable, i is the pixel's own vote: classes[i - 1], or past them, none.
     labels: np.ndarray = field(repr=False)
     syllables: list[Syllable] = field(repr=False)
     species: list[str]
@@ -28,10 +29,11 @@ class Segmentation:
     grid: Grid
     top_hz: float  # the recording's own Nyquist frequency
     damage: str | None  # set if only part of the audio could be read
+    first_frame: int = 0  # of the maps
 
     @property
     def times(self) -> np.ndarray:
-        return self.grid.times(self.labels.shape[1])
+        return self.grid.times(self.labels.shape[1]) + self.first_frame * self.grid.frame_s
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -59,25 +61,39 @@ class Model:
     folds: tuple[str, ...] = ()  # identities of the models that cross-validated it
     identity: str = ""  # a hash of its file, once it has one
 
-    def segment(self, source: Source, sample_rate: int | None = None) -> Segmentation:
-        """Analyse a file or (samples, sample_rate). The whole recording's maps are kept."""
+    def segment(
+        self,
+        source: Source,
+        sample_rate: int | None = None,
+        *,
+        channel: int | None = None,
+        maps_s: tuple[float, float] | None = None,
+    ) -> Segmentation:
+        """Analyse a file or (samples, sample_rate): one channel, from 1, or else their mean.
+
+        The maps of an hour take gigabytes. `maps_s` keeps only those between two times.
+        """
         if isinstance(source, np.ndarray):
             source = source, sample_rate or 0
-        audio, stream = Audio(source), self.syllable_stream()
+        audio, stream = Audio(source, channel), self.syllable_stream()
+        first, stop = self.front_end.grid.frame_span(*maps_s) if maps_s else (0, sys.maxsize)
         syllables, parts = [], []
         for result in ordered_map(self.analyse, self.front_end.windows(audio)):
             syllables += stream.add(result.frames, result.regions)
-            parts.append((result.spectrogram, result.maps.foreground, _pixel_votes(result.maps)))
+            kept = slice(max(0, first - result.frames.start), max(0, stop - result.frames.start))
+            maps = result.maps.columns(kept)
+            images = result.spectrogram[:, kept], maps.foreground, _pixel_votes(maps)
+            parts.append([image.copy() for image in images])  # a view would hold its whole window
         syllables += stream.finish()
         syllables.sort(key=lambda syllable: (syllable.start_s, syllable.low_hz))
         spectrogram, foreground, votes = (np.hstack(maps) for maps in zip(*parts, strict=True))
-        kept = np.zeros(votes.shape, bool)
+        inside = np.zeros(votes.shape, bool)
         for syllable in syllables:
-            syllable.paint(kept, True)
+            syllable.paint(inside, True, first)
         return Segmentation(
             spectrogram,
             foreground,
-            votes * kept,
+            votes * inside,
             syllables,
             stream.species,
             stream.scores,
@@ -85,6 +101,7 @@ class Model:
             self.front_end.grid,
             audio.sample_rate / 2,
             audio.damage,
+            first,
         )
 
     def syllable_stream(self) -> SyllableStream:
@@ -107,4 +124,4 @@ class Model:
 def _pixel_votes(maps: Maps) -> np.ndarray:
     if maps.species is None:
         return np.ones(maps.mask.shape, np.int16)
-    return (maps.species.probabilities.argmax(axis=1) + 1).astype(np.int16)[maps.species.patch]
+    return (maps.species.with_others().argmax(axis=1) + 1).astype(np.int16)[maps.species.patch]

@@ -18,6 +18,9 @@ NETWORKS: dict[str, type[nn.Module]] = {"segnet": SegNet, "segnet_fast": SegNetF
 
 
 def build_network(name: str, settings: dict[str, Any]) -> nn.Module:
+    """With `others`, its last species output stands for any sound that is none of the rest."""
+    settings = {**settings}
+    settings["species"] += settings.pop("others")
     return NETWORKS[name](**settings).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
@@ -58,11 +61,12 @@ class NetworkSegmenter(Segmenter):
         species = None
         if count:
             probabilities = logits.species[0].permute(1, 2, 0).reshape(-1, count).softmax(1)
-            species = SpeciesMap(_cells(features.shape, rows, columns), probabilities.cpu().numpy())
+            named = probabilities[:, : self.settings["species"]].cpu().numpy()
+            species = SpeciesMap(_cells(features.shape, rows, columns), named)
         if threshold is not None:
             return Maps(foreground, foreground > threshold, species)
         # The paper's rule: each pixel takes its most likely class.
-        best = species.probabilities.max(axis=1)[species.patch] if species else 1.0
+        best = species.with_others().max(axis=1)[species.patch] if species else 1.0
         return Maps(foreground, foreground * best > 1 - foreground, species)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from birdseg.audio import SUFFIXES
 from birdseg.errors import BirdsegError
+from birdseg.files import files_under
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,4 @@ def as_text(name: str) -> str:
 
 
 def _recordings_under(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    visited = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        # Hidden names are a system's own: ._ companions, .Trashes.
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in names:
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in SUFFIXES:
-                yield Path(parent, name)
+    return (path for path in files_under(folder) if path.suffix.lower() in SUFFIXES)

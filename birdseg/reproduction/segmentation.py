@@ -12,7 +12,7 @@ from birdseg.baselines.hierarchy import Hierarchy, fixed_thresholds
 from birdseg.baselines.shs import VARIANTS, ShsSettings
 from birdseg.baselines.shs_fitting import qualities
 from birdseg.data.targets import mask_target
-from birdseg.evaluation.pictures import SPECIES_COLOURS, pixel_labels, side_by_side
+from birdseg.evaluation.pictures import SPECIES_COLOURS, Backdrop, pixel_labels, side_by_side
 from birdseg.evaluation.segments import MATCH_THRESHOLDS, SegmentCounts
 from birdseg.evaluation.summary import cell
 from birdseg.models.model import Model
@@ -159,7 +159,7 @@ class SegmentationTables:
         )
         results = {name: m[fold].segment(recording.source) for name, m in methods.items()}
         masks = {name: pixel_labels(result) for name, result in results.items()}
-        return side_by_side(recording, results["SHS"], masks)
+        return side_by_side(recording, Backdrop.of(results["SHS"]), masks)
 
     def _save(self, figure: Figure, name: str) -> None:
         for suffix in "png", "pdf":

@@ -7,16 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import hydra
 from omegaconf import DictConfig
 
 from birdseg.data.catalogue import load_dataset
 from birdseg.data.dataset import Dataset, Split
-from birdseg.evaluation.scorecard import Scorecard
-from birdseg.evaluation.summary import markdown_table
-from birdseg.hydra_programs import CONFIGS, quote_paths
+from birdseg.evaluation.scorecard import Scorecard, segmented
+from birdseg.hydra_programs import composed
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
+from birdseg.text_tables import markdown_table
 from birdseg.training.run_folder import refuse_another_run
 from birdseg.training.train import train
 
@@ -39,9 +38,7 @@ class Study:
 
     def config(self, model: str) -> DictConfig:
         arguments = [*self.data, f"model={model}", f"run_dir={self.runs / model}"]
-        arguments += self.options.get(model, ())
-        with hydra.initialize_config_module(CONFIGS, version_base="1.3"):
-            return hydra.compose("train", [quote_paths(a, sweeping=False) for a in arguments])
+        return composed([*arguments, *self.options.get(model, ())])
 
     def trained(self, model: str) -> list[Model]:
         """The tables share their runs, so one that is finished is not trained again."""
@@ -58,7 +55,7 @@ class Study:
         for model, split in zip(method, self.splits, strict=True):
             for recording in split.test:
                 assert recording.fingerprint not in model.seen
-                scorecard.add(recording, model.segment(recording.source))
+                scorecard.add(recording, segmented(model, recording))
         return scorecard
 
 

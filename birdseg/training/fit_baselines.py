@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig
 
-from birdseg.audio import Audio
 from birdseg.baselines.energy import Energy
 from birdseg.baselines.mlr import Bag, MlrSettings, fit_mlr
 from birdseg.baselines.neal_fitting import ForestSettings, fit_neal
@@ -93,7 +92,7 @@ def _fit_two_stage(settings: MlrSettings, first_stage: Fit, job: Job) -> Model:
 
     def bag(recording: Recording) -> Bag:
         parts = []
-        for window in front_end.windows(Audio(recording.source)):
+        for window in front_end.windows(recording.audio()):
             result = source.analyse(window)
             parts.append(described_segments(result.spectrogram, result.maps.mask, min_pixels)[1])
         labels = [at for at, name in enumerate(job.classes) if name in (recording.species or ())]

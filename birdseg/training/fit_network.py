@@ -21,8 +21,9 @@ from birdseg.models.model import Model
 from birdseg.models.network import NETWORKS
 from birdseg.settings import arguments, checked, only_keys
 from birdseg.training.job import Fit, Job
+from birdseg.training.loss import LossSettings
 from birdseg.training.monitor import Monitor
-from birdseg.training.network_module import LossSettings, NetworkModule, Recipe
+from birdseg.training.network_module import NetworkModule, Recipe
 from birdseg.training.optimizers import OptimizerSettings
 from birdseg.training.run_folder import CHECKPOINT
 
@@ -54,8 +55,6 @@ def fit_network(recipe: Recipe, job: Job) -> Model:
         if not zipfile.is_zipfile(checkpoint):
             raise BirdsegError(f"{checkpoint}: damaged; delete it to train from the start")
         print(f"Resuming from {checkpoint}")
-    if not any(recording.has_pixel_targets for recording in job.split.train):
-        raise BirdsegError("no training recording has a mask, boxes or intervals")
     module = NetworkModule(recipe, job)
     monitor = Monitor(module)
     for name in "lightning.pytorch", "lightning.fabric":

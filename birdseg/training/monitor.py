@@ -13,7 +13,7 @@ from tqdm import tqdm
 from birdseg.data.crops import Crops, CropSettings
 from birdseg.data.dataset import Recording
 from birdseg.evaluation.pictures import comparison
-from birdseg.evaluation.scorecard import Scorecard
+from birdseg.evaluation.scorecard import Scorecard, segmented
 from birdseg.evaluation.summary import TITLES
 from birdseg.models.model import Model
 from birdseg.training.job import Job
@@ -48,7 +48,7 @@ class Monitor(lightning.Callback):
         for key, value in losses.items():
             self._recent[key].append(float(value))
         if step % LOG_STEPS == 0 or progress == 1:
-            means = {key: np.mean(self._recent.pop(key)) for key in losses}
+            means = {key: np.mean(self._recent.pop(key)) for key in list(self._recent)}
             means["learning_rate"] = trainer.optimizers[0].param_groups[0]["lr"]
             for key, mean in means.items():
                 self._writer.add_scalar(f"train/{key}", mean, step)
@@ -69,7 +69,7 @@ class Monitor(lightning.Callback):
     @torch.no_grad()
     def _log_validation_loss(self, step: int) -> None:
         module, settings = self.module, self.module.recipe.crops
-        recordings = [r for r in self.job.split.validation if r.has_pixel_targets]
+        recordings = self.job.split.validation
         if not recordings:
             return
         plain = CropSettings(settings.batch_size, settings.frames, on_annotation=0.8)
@@ -77,11 +77,11 @@ class Monitor(lightning.Callback):
         module.eval()
         batches = []
         for number in range(VALIDATION_BATCHES):
-            features, bird, species = (torch.from_numpy(a).to(module.device) for a in crops[number])
-            batches.append(module.losses((features, bird, species)))
+            batch = [torch.from_numpy(array).to(module.device) for array in crops[number]]
+            batches.append(module.losses(batch))
         module.train()
         for key in batches[0]:
-            mean = np.mean([float(losses[key]) for losses in batches])
+            mean = np.mean([float(losses[key]) for losses in batches if key in losses])
             self._writer.add_scalar(f"validation/{key}", mean, step)
 
 
@@ -92,7 +92,7 @@ def log_validation(writer: SummaryWriter, job: Job, model: Model, step: int) -> 
     scorecard = Scorecard(model.classes, job.bout_gap_s)
     pictured = sorted(recordings, key=_species_count, reverse=True)[:PICTURES]
     for recording in recordings:
-        result = model.segment(recording.source)
+        result = segmented(model, recording)
         scorecard.add(recording, result)
         if recording in pictured:
             pixels, (width, height) = FigureCanvasAgg(

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,21 +12,13 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from birdseg.data.crops import Crops, CropSettings
+from birdseg.data.dataset import Coverage
 from birdseg.data.examples import Examples
 from birdseg.errors import BirdsegError
 from birdseg.models.network import NetworkSegmenter, build_network
 from birdseg.training.job import Job
-from birdseg.training.loss import segmentation_loss
+from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import OptimizerSettings
-
-Batch = tuple[Tensor, Tensor, Tensor]
-
-
-@dataclass(frozen=True)
-class LossSettings:
-    plain: bool
-    species_weight: float = 1.0
-    label_smoothing: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +35,9 @@ class NetworkModule(lightning.LightningModule):
         super().__init__()
         self.recipe, self.job = recipe, job
         self.settings = {"species": len(job.classes), "bins": job.front_end.grid.bins}
+        # The paper's loss has no "none of these": it gets that output only if the data needs it.
+        unmarked = any(r.tags or r.coverage != Coverage.ALL_BIRDS for r in job.split.train)
+        self.settings["others"] = bool(job.classes) and (unmarked or not recipe.loss.plain)
         self.settings |= recipe.settings
         torch.manual_seed(job.seed)
         self.network = build_network(recipe.name, self.settings)
@@ -57,22 +53,15 @@ class NetworkModule(lightning.LightningModule):
     def segmenter(self, device: torch.device) -> NetworkSegmenter:
         return NetworkSegmenter(self.recipe.name, self.settings, self.network, device)
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        features, bird, species = batch
-        loss = self.recipe.loss
-        bird_loss, species_loss = segmentation_loss(
-            self.network(features), bird, species, loss.plain, loss.label_smoothing
-        )
-        parts = {"bird_loss": bird_loss.detach(), "species_loss": species_loss.detach()}
-        total = {"loss": bird_loss + loss.species_weight * species_loss}
-        return total | parts if self.job.classes else total
+    def losses(self, batch: Sequence[Tensor]) -> dict[str, Tensor]:
+        features, bird, species, tags = batch
+        return segmentation_loss(self.network(features), bird, species, tags, self.recipe.loss)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.recipe.optimizer.build(self.network)
 
     def train_dataloader(self) -> DataLoader:
-        recordings = [r for r in self.job.split.train if r.has_pixel_targets]
-        crops: Any = Crops(recordings, self.examples, self.recipe.crops, self.job.seed)
+        crops: Any = Crops(self.job.split.train, self.examples, self.recipe.crops, self.job.seed)
         on_gpu, workers = self.device.type == "cuda", self.job.trainer.loader_workers
         if workers is None:  # on a CPU, the network needs every core
             workers = min(8, torch.get_num_threads() - 1) if on_gpu else 0
@@ -82,7 +71,7 @@ class NetworkModule(lightning.LightningModule):
     def on_train_start(self) -> None:
         self._clock = time.monotonic()
 
-    def training_step(self, batch: Batch) -> dict[str, Tensor]:
+    def training_step(self, batch: Sequence[Tensor]) -> dict[str, Tensor]:
         # Dropout then depends on the step alone, so a resumed run repeats an unbroken one.
         torch.manual_seed(self.job.seed * 2**32 + self.global_step)
         for group in self.trainer.optimizers[0].param_groups:

@@ -70,6 +70,7 @@ def _resolved(cfg: DictConfig, dataset: Dataset) -> DictConfig:
 def _fingerprint(dataset: Dataset) -> str:
     digest = hashlib.sha256(repr(dataset.classes).encode())
     for r in (*dataset.split.train, *dataset.split.validation):
-        digest.update(repr((r.fingerprint, r.events, sorted(r.species or ()))).encode())
+        labels = sorted(r.species or ()), sorted(r.tags or ()), r.mask and r.mask.labels
+        digest.update(repr((r.fingerprint, r.channel, r.events, labels)).encode())
         digest.update(r.mask.pixels.tobytes() if r.mask else b"")
     return f"sha256:{digest.hexdigest()[:16]}"

@@ -13,6 +13,7 @@ from birdseg.data.targets import mask_target
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pixels import ScoreHistogram
 from birdseg.evaluation.recordings import PresenceTable
+from birdseg.evaluation.scorecard import segmented
 from birdseg.evaluation.segments import SegmentCounts
 from birdseg.models.model import Model
 from birdseg.parallel import ordered_map
@@ -95,7 +96,7 @@ def _best_size(model: Model, validation: Sequence[Recording]) -> int | None:
     counts = {size: SegmentCounts() for size in SIZES}
     for recording in validation:
         if (mask := recording.mask) is not None:
-            result, bird = model.segment(recording.source), mask_target(mask, ()).bird
+            result, bird = segmented(model, recording), mask_target(mask, ()).bird
             for size, count in counts.items():
                 kept = without_specks(result.labels > 0, size)
                 count.add(result.grid.resample(kept, mask.grid, range(bird.shape[1])), bird)
@@ -108,7 +109,7 @@ def _best_species(model: Model, validation: Sequence[Recording]) -> float | None
     table = PresenceTable(model.classes)
     for recording in validation:
         if model.classes and recording.species is not None:
-            table.add(recording.species, (), model.segment(recording.source).scores)
+            table.add(recording.species, (), segmented(model, recording).scores)
     return table.best_threshold(CANDIDATES) if table else None
 
 

@@ -12,9 +12,12 @@ crops:
   pitch_stretch: 0.05
   fade_db: 10
   low_pass: 0.05
+  bag_crops: 4
 loss:
   plain: false
   species_weight: 0.5
+  other_weight: 0.3
+  tag_weight: 0.25
   label_smoothing: 0.05
 optimizer:
   name: muon

@@ -1,0 +1,1 @@
+"""`data=folder`: recordings and annotations as an ecologist keeps them."""

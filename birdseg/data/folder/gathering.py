@@ -1,0 +1,150 @@
+"""Reading every annotation file under a folder, and sorting what they say by recording."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from birdseg import audio
+from birdseg.annotations import painted, reading
+from birdseg.annotations.sheet import Entry, Sheet
+from birdseg.data.folder.labels import label_key, usual_meaning
+from birdseg.data.folder.matching import AudioIndex
+from birdseg.data.folder.placing import Placed
+from birdseg.data.folder.problems import Problems
+from birdseg.data.folder.settings import FolderSettings
+from birdseg.errors import BirdsegError
+from birdseg.files import files_under, folded
+
+PALETTE = "palette.csv"
+DRAWINGS_MARK = ".birdseg-drawings"
+OUTPUT_MARKS = "results.sqlite", "model.pt", "resume.ckpt", "metrics.json", DRAWINGS_MARK
+UNREAD_SUFFIXES = frozenset({".xlsx", ".xls", ".ods"})
+_SPECIES_PARENTS = "species", "by species"
+_NOT_SPECIES_FOLDERS = "audio", "wav", "wavs", "recordings", "data", "train", "test", "validation"
+
+
+@dataclass
+class Gathered:
+    """Recordings go by their paths."""
+
+    recordings: list[Path]
+    entries: dict[Path, list[Placed]] = field(default_factory=lambda: defaultdict(list))
+    with_table: set[Path] = field(default_factory=set)
+    pictures: dict[Path, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    palette: painted.Palette = field(default_factory=dict)
+    sites: dict[Path, str] = field(default_factory=dict)
+    species_folders: dict[Path, Path] = field(default_factory=dict)
+    sheets: dict[Path, Sheet] = field(default_factory=dict)
+
+
+def gather(root: Path, settings: FolderSettings, problems: Problems) -> Gathered:
+    files = _without_outputs(list(files_under(root)), root, problems)
+    found = Gathered([path for path in files if path.suffix.lower() in audio.SUFFIXES])
+    index = AudioIndex(root, found.recordings)
+    for path in files:
+        suffix = path.suffix.lower()
+        with problems.catching(path):
+            if folded(path.name) == PALETTE:
+                _add_palette(found, path)
+            elif suffix in reading.SUFFIXES:
+                _add_sheet(found, path, index, settings, problems)
+            elif suffix in painted.SUFFIXES and (recording := index.named_like(path)):
+                found.pictures[recording].append(path)
+            elif suffix in painted.SUFFIXES:
+                problems.note(path, None, "no recording has this picture's name; left out")
+            elif suffix in UNREAD_SUFFIXES:
+                problems.note(path, None, "workbooks are not read; save it as CSV UTF-8")
+    _add_species_folders(found, root, settings.subfolders)
+    return found
+
+
+def _without_outputs(files: Sequence[Path], root: Path, problems: Problems) -> list[Path]:
+    """A model must not learn from its own predictions, just because they were saved nearby."""
+    folders = {path.parent for path in files}
+    outputs = {f for f in folders for mark in OUTPUT_MARKS if (f / mark).exists()} - {root}
+    for folder in sorted(outputs):
+        if outputs.isdisjoint(folder.parents):
+            problems.note(folder, None, "holds birdseg's own output; left out")
+    if (root / OUTPUT_MARKS[0]).exists():
+        problems.note(root, None, "holds birdseg's predictions, whose tables are left out")
+        own = "syllables", "recordings", "scores", "bouts", "counts", "presence"
+        files = [path for path in files if path.parent != root or path.stem not in own]
+    return [path for path in files if outputs.isdisjoint(path.parents)]
+
+
+def _add_palette(found: Gathered, path: Path) -> None:
+    for colour, label in painted.read_palette(path).items():
+        if label_key(found.palette.setdefault(colour, label)) != label_key(label):
+            raise BirdsegError(f"another palette gives {label}'s colour to {found.palette[colour]}")
+
+
+def _add_sheet(
+    found: Gathered, path: Path, index: AudioIndex, settings: FolderSettings, problems: Problems
+) -> None:
+    sheet = reading.read_sheet(path, settings.label_column)
+    if sheet is None:
+        message = "neither a header that names its columns, such as start_s, nor Audacity labels"
+        if index.named_like(path):
+            raise BirdsegError(message)
+        problems.note(path, None, f"not annotations: {message}")
+        return
+    found.sheets[path] = sheet
+    for line, remark in sheet.remarks:
+        problems.note(path, line, remark)
+    own = None
+    if not sheet.names_recordings or any(entry.recording is None for entry in sheet.entries):
+        if own := index.named_like(path):
+            found.with_table.add(own)
+        else:
+            count = sum(entry.recording is None for entry in sheet.entries)
+            message = f"no recording has this file's name; its {count} annotations are left out"
+            problems.note(path, None, message)
+
+    first_lines = {e.recording: e.line for e in reversed(sheet.entries)}
+    first_lines |= {name: line for line, name, _ in reversed(sheet.sites)}
+
+    @cache
+    def matched(name: str) -> Path | None:
+        with problems.catching(path, first_lines[name]):
+            if recording := index.named_in(path, name):
+                return recording
+            problems.note(path, first_lines[name], f"{name} is not here; its rows are left out")
+        return None
+
+    for entry in sheet.entries:
+        if recording := matched(entry.recording) if entry.recording else own:
+            found.entries[recording].append((path, entry))
+    for line, name, site in sheet.sites:
+        if (recording := matched(name)) and found.sites.setdefault(
+            recording, label_key(site)
+        ) != label_key(site):
+            raise BirdsegError(f"{path}, line {line}: {name} is already at another site")
+
+
+def _add_species_folders(found: Gathered, root: Path, subfolders: str) -> None:
+    """A folder's name tags the recordings under it, if it can be told from a site's."""
+    if subfolders == "sites":
+        return
+    labels = {label_key(e.label) for placed in found.entries.values() for _, e in placed}
+    nothing_else = not found.sheets or all(
+        not sheet.entries and sheet.sites for sheet in found.sheets.values()
+    )
+    nothing_else = nothing_else and not found.pictures
+
+    def is_species(folder: Path) -> bool:
+        key = label_key(folder.name)
+        if key in _SPECIES_PARENTS or key in _NOT_SPECIES_FOLDERS:
+            return False
+        if subfolders == "species" or label_key(folder.parent.name) in _SPECIES_PARENTS:
+            return True
+        could_be = nothing_else and not any(map(str.isdigit, key)) and not key.startswith("site")
+        return could_be or key in labels or usual_meaning(key) in ("no birds", "not a bird")
+
+    for recording in found.recordings:
+        folders = [root / parent for parent in reversed(recording.relative_to(root).parents[:-1])]
+        if folder := next(filter(is_species, folders), None):
+            found.species_folders[recording] = folder
+            if recording not in found.entries and recording not in found.with_table:
+                found.entries[recording].append((folder, Entry(0, folder.name)))
