@@ -12,8 +12,11 @@ TABLES = "1", "2", "5.1", "5.2", "5.3", "hja-mlr", "shs-limits"
 # NIPS4Bplus's birds sing above the papers' 8 kHz, so every method gets segnet_fast's band.
 WIDE_BAND = "spectrogram.sample_rate=24000", "spectrogram.hop=192"
 OPTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "hja_masks": {"segnet": ("trainer.max_steps=400",)},
-    "nips4bplus": {"segnet": ("trainer.max_steps=2500", *WIDE_BAND), "mlr": WIDE_BAND},
+    "hja_masks": {"segnet": ("trainer.max_steps=400", "trainer.validations=1")},
+    "nips4bplus": {
+        "segnet": ("trainer.max_steps=1000", "trainer.validations=1", *WIDE_BAND),
+        "mlr": WIDE_BAND,
+    },
 }
 
 

@@ -31,10 +31,14 @@ def read(tmp_path):
     "text",
     [
         "file,start_s,end_s,low_hz,high_hz,species\na.wav,61.5,62,1000,2500,Wren",
-        "\ufeffFILE;Start;End;Low Freq;High Freq;LABEL\r\n;;;;;\r\na.wav;61,5;62;1000;2500,0;Wren\r\n",
-        "My survey, 2024\n\nspecies\tfmax\tfmin\toffset\tonset\tfilename\t\n Wren \t2500\t1000\t62\t61.5\ta.wav",
-        'sep=,\nfile,start (ms),duration (ms),low (kHz),high (kHz),class\r"a.wav",61500,500,"1,0",2.5,"Wren"',
-        '"","sound.files","selec","start","end","bottom.freq","top.freq","call"\n"1","a.wav",1,61.5,62,1,2.5,"Wren"',
+        "\ufeffFILE;Start;End;Low Freq;High Freq;LABEL\r\n;;;;;\r\n"
+        "a.wav;61,5;62;1000;2500,0;Wren\r\n",
+        "My survey, 2024\n\nspecies\tfmax\tfmin\toffset\tonset\tfilename\t\n"
+        " Wren \t2500\t1000\t62\t61.5\ta.wav",
+        "sep=,\nfile,start (ms),duration (ms),low (kHz),high (kHz),class\r"
+        '"a.wav",61500,500,"1,0",2.5,"Wren"',
+        '"","sound.files","selec","start","end","bottom.freq","top.freq","call"\n'
+        '"1","a.wav",1,61.5,62,1,2.5,"Wren"',
         'file,start,end,low,high,label,notes\na.wav,1:01.5,0:01:02,1000,2500,Wren,"two\nlines"\n',
         "file,start,end,low,high,Wren,Jay\na.wav,61.5,62,1000,2500,1,0\n",
     ],

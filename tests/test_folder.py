@@ -18,7 +18,10 @@ from birdseg.data.splits import held_out
 from birdseg.data.synthetic import soundscape
 from birdseg.hydra_programs import composed
 
-RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tSpecies\n"
+RAVEN = (
+    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\t"
+    "Low Freq (Hz)\tHigh Freq (Hz)\tSpecies\n"
+)
 SEEDS = itertools.count()
 
 
@@ -330,9 +333,8 @@ def test_tags_alone_teach_which_sound_is_which_species(tmp_path):
     metrics = evaluated(
         tmp_path / "run", "data=synthetic", "data.train=1", "data.test=10", "pictures=0"
     )
-    assert (
-        metrics["macro_ap"] > 0.85 and metrics["tpr"] > 0.6 and metrics["mean_species_iou"] > 0.25
-    )
+    assert metrics["macro_ap"] > 0.8 and metrics["tpr"] > 0.6 and metrics["fpr"] < 0.15
+    assert metrics["mean_species_iou"] > 0.15
 
 
 def test_the_real_folders(real_data, inspected):

@@ -107,7 +107,8 @@ def test_a_bag_holds_a_short_recording_whole():
     settings = CropSettings(6, 192, on_annotation=1)
     batch = Crops([recording], Examples(FRONT_END, ("high", "low")), settings, 0)[0]
     assert batch.tags.tolist() == [[0, 2]] and set(np.unique(batch.species)) == {IGNORE, 3}
-    assert np.median(batch.features[batch.species == 3]) > 2
+    loud = batch.features > 4
+    assert loud.sum() > 300 and (batch.species[loud] == 3).mean() > 0.95
 
 
 def test_a_set_larger_than_memory_reuses_the_windows_that_it_reads(monkeypatch):

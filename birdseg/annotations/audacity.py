@@ -1,6 +1,5 @@
 """Audacity's label tracks: start, end and label, each with or without a line of frequencies."""
 
-import csv
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import dropwhile
@@ -36,7 +35,7 @@ def read_audacity(rows: list[Row]) -> Sheet:
 
 
 def write_audacity(file: TextIO, events: Iterable[Event]) -> None:
-    writer = csv.writer(file, delimiter="\t", lineterminator="\n")
     for event in events:
-        writer.writerow([f"{event.start_s:.6f}", f"{event.end_s:.6f}", event.label])
-        writer.writerow([FREQUENCY_MARK, f"{event.low_hz:.3f}", f"{event.high_hz:.3f}"])
+        label = " ".join(event.label.splitlines()).replace("\t", " ")  # Audacity quotes nothing
+        file.write(f"{event.start_s:.6f}\t{event.end_s:.6f}\t{label}\n")
+        file.write(f"{FREQUENCY_MARK}\t{event.low_hz:.3f}\t{event.high_hz:.3f}\n")

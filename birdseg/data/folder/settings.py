@@ -28,7 +28,7 @@ class FolderSettings:
 
     def __post_init__(self) -> None:
         for key, choices in {
-            "coverage": list(Coverage),
+            "coverage": list(map(str, Coverage)),
             "subfolders": ["auto", "species", "sites"],
             "mask_lowest_row": ["auto", "top", "bottom"],
             "group": ["auto", "site", "day", "recording"],
