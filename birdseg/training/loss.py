@@ -42,7 +42,8 @@ def segmentation_loss(
         return {"loss": _bird_loss(logits.bird, truth, known)}
     if settings.plain:
         known = known * ((bird == 0) | (species != IGNORE))
-    if settings.plain or outputs == classes:
+    # Only tags need background taught as "none of these". It costs faint birds their names.
+    if settings.plain or not len(tags):
         species = species.masked_fill(bird == 0, IGNORE)
 
     # Pixels with one label in one cell count together, so no full-size map per species is formed.

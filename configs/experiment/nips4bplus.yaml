@@ -3,4 +3,4 @@ defaults:
   - override /data: nips4bplus
 
 trainer:
-  default_steps: 3300
+  default_steps: 3000
