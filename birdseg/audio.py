@@ -5,11 +5,13 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import soundfile
 import soxr
 
+from birdseg import riff
 from birdseg.errors import BirdsegError
 
 # A file, or (samples, sample_rate) with samples shaped (time,) or (time, channels).
@@ -20,7 +22,12 @@ SUFFIXES = frozenset(
 )
 BLOCK_SAMPLES = 1 << 16
 MAX_CHANNELS = 64
+LOWEST_RATE = 1000
+LARGEST_SAMPLE = 1e12  # no recording is this loud, and a spectrum of more would overflow
 CUT_OFF = "the file is cut off"
+UNCLOSED = "the file was never closed: it holds more audio than its header says"
+_UNKNOWN_LENGTH = 2**63 - 1
+_RAW_SUBTYPES = "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"
 # libsndfile reads a cut-off file without complaint, but its log shows the size it was promised.
 _WRONG_SIZE = re.compile(r"(?:data|SSND|riff|Riff size)\s*: (\d+) \(should be (\d+)\)")
 _STREAMED_SIZES = (0x7FFFFFFF, 0xFFFFFFFF)  # what programs write when they can't know the size
@@ -36,7 +43,10 @@ class Audio:
         self.channel = channel
         self.damage: str | None = None
         self.samples_read = 0
+        self.samples_lost = 0  # of those: read as silence, because they were not numbers
+        self.comment = ""
         self._samples: np.ndarray | None = None
+        self._unclosed: tuple[int, str] | None = None  # where its samples begin, and their subtype
         if isinstance(source, tuple):
             self.name = "the samples"
             self._samples, self.sample_rate = _checked(*source)
@@ -44,6 +54,8 @@ class Audio:
         else:
             self.name = os.fspath(source)
             self._read_header()
+        if self.sample_rate < LOWEST_RATE:
+            raise BirdsegError(f"{self.name}: a sample rate of {self.sample_rate} Hz holds no bird")
         if channel is not None and not 1 <= channel <= self.channels:
             raise BirdsegError(f"{self.name}: has no channel {channel}, only {self.channels}")
 
@@ -59,6 +71,11 @@ class Audio:
                     self.damage = CUT_OFF
             if "lacks an end-of-stream bit" in file.extra_info:  # Ogg
                 self.damage = CUT_OFF
+            self.comment, subtype = file.comment, file.subtype
+        if subtype in _RAW_SUBTYPES and (start := riff.unclosed_audio_start(self.name)):
+            self._unclosed, self.damage = (start, subtype), UNCLOSED
+            with self._open() as file:
+                self.length = file.frames
 
     @property
     def seconds_read(self) -> float:
@@ -66,17 +83,19 @@ class Audio:
 
     def blocks(self, start: int = 0) -> Iterator[np.ndarray]:
         """Blocks at the recording's own rate, from sample `start`."""
-        self.samples_read = 0
+        self.samples_read = self.samples_lost = 0
         for block in self._decoded(start):
             if self.channel:
                 block = block[:, self.channel - 1 : self.channel]
-            if not np.isfinite(block).all():
+            if not np.abs(block).max(initial=0) < LARGEST_SAMPLE:
+                numbers = np.abs(block) < LARGEST_SAMPLE
                 self.damage = "some samples are not numbers, and were read as silence"
-                block = np.nan_to_num(block, nan=0.0, posinf=0.0, neginf=0.0)
+                self.samples_lost += int((~numbers.any(axis=1)).sum())
+                block = np.where(numbers, block, np.float32(0))
             self.samples_read += len(block)
             channels = block.shape[1]
             yield block[:, 0] if channels == 1 else block @ np.full(channels, 1 / channels, "f4")
-        if start == 0 and self.samples_read == 0:
+        if start == 0 and self.samples_read == self.samples_lost:
             raise BirdsegError(f"{self.name}: holds no readable audio")
 
     def stream(self, sample_rate: int, start: int = 0) -> Iterator[np.ndarray]:
@@ -128,18 +147,53 @@ class Audio:
                     break
                 position += len(block)
                 yield block
-            if position < 0.98 * self.length:  # an MP3's stated length may be an estimate
+            if self.length == _UNKNOWN_LENGTH:
+                self.damage = UNCLOSED
+            elif position < 0.98 * self.length:  # an MP3's stated length may be an estimate
                 self.damage = CUT_OFF
 
-    def _open(self) -> soundfile.SoundFile:
+    @contextmanager
+    def _open(self) -> Iterator[soundfile.SoundFile]:
         if not os.path.isfile(self.name):
             raise BirdsegError(f"{self.name}: no such file")
-        try:
-            return soundfile.SoundFile(self.name)
-        except soundfile.LibsndfileError as error:
-            raise BirdsegError(
-                f"{self.name}: not readable as audio: {error.error_string}"
-            ) from None
+        with ExitStack() as stack:
+            try:
+                if self._unclosed:
+                    start, subtype = self._unclosed
+                    raw = stack.enter_context(riff.FileFrom(self.name, start))
+                    layout = self.sample_rate, self.channels, subtype, "LITTLE", "RAW"
+                    file = _Sequential(raw, "r", *layout)
+                else:
+                    file = _Sequential(os.fsencode(self.name) if os.name == "posix" else self.name)
+            except soundfile.LibsndfileError as error:
+                cause = f"not readable as audio: {error.error_string}"
+                cause = cause if os.path.getsize(self.name) else "the file is empty"
+                raise BirdsegError(f"{self.name}: {cause}") from None
+            yield stack.enter_context(file)
+
+
+class _Sequential(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """Or soundfile seeks after each read, which glitches in MP3 and fails in unclosed FLAC."""
+        return False
+
+
+class Tape:
+    """A recording at another rate, read in stretches that may overlap, but never start earlier."""
+
+    def __init__(self, audio: Audio, sample_rate: int, start: int = 0) -> None:
+        self._blocks = audio.stream(sample_rate, start)
+        self._held, self._end = np.zeros(0, np.float32), start
+
+    def read(self, start: int, count: int) -> np.ndarray:
+        """Fewer samples than `count` if the recording ends."""
+        parts = [self._held[len(self._held) - max(0, self._end - start) :]]
+        while self._end < start + count and (block := next(self._blocks, None)) is not None:
+            if self._end + len(block) > start:
+                parts.append(block[max(0, start - self._end) :])
+            self._end += len(block)
+        self._held = np.concatenate(parts)
+        return self._held[:count]
 
 
 def _checked(samples: np.ndarray, sample_rate: int) -> tuple[np.ndarray, int]:

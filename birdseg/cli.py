@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from birdseg.inspection import inspect
 
             return inspect(options.folder, options.settings + rest, options.json, options.draw)
-        return _predict(_parser().parse_args(arguments))
+        return _results(_parser().parse_args(arguments))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -44,20 +44,43 @@ def _parser() -> argparse.ArgumentParser:
     add("paths", metavar="PATH", type=Path, nargs="+", help="recordings, or folders to search")
     add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
     add("--model", metavar="FILE", type=Path, required=True, help="a model.pt from training")
+    add("--channel", metavar="N", type=int, help="from 1 (default: the mean of the channels)")
     add("--workers", metavar="N", type=int, help="cores to use (default: all)")
+    tables = commands.add_parser("tables", help="write the tables again, with other choices")
+    tables.add_argument("out", metavar="DIR", type=Path, help="a folder that predict has filled")
+    for command in predict, tables:
+        add = command.add_argument_group("choices, which the folder remembers").add_argument
+        add("--species", metavar="all|FILE", help="a list of the species that may be named")
+        add("--threshold", metavar="P", type=float, help="the least score that names a species")
+        add("--min-bird-score", metavar="P", type=float, help="drop less bird-like syllables")
+        add("--bout-gap", metavar="SECONDS", type=float, help="the longest gap within a bout")
+        add(
+            "--utc-offset",
+            metavar="[FOLDER=]UTC+H",
+            action="append",
+            help="the time zone of files that don't state one; may be repeated",
+        )
+        add(
+            "--format",
+            metavar="LIST",
+            action="extend",
+            type=lambda text: text.lower().replace(",", " ").split(),
+            help="also write any of parquet,raven,audacity,masks,sounds",
+        )
     return parser
 
 
-def _predict(options: argparse.Namespace) -> int:
+def _results(options: argparse.Namespace) -> int:
+    from birdseg.prediction.choices import Request
     from birdseg.prediction.inputs import find_inputs
+    from birdseg.prediction.predict import predict, rewrite_tables
 
-    if options.workers is not None and options.workers < 1:
-        raise BirdsegError(f"--workers must be 1 or more, not {options.workers}")
+    choices = options.species, options.threshold, options.min_bird_score, options.bout_gap
+    request = Request(*choices, options.utc_offset, options.format or ())
+    if options.command == "tables":
+        return rewrite_tables(options.out, request)
+    for flag in "workers", "channel":
+        if (value := getattr(options, flag)) is not None and value < 1:
+            raise BirdsegError(f"--{flag} must be 1 or more, not {value}")
     inputs = find_inputs(options.paths)
-
-    from birdseg.prediction.predict import predict
-
-    statuses = predict(inputs, options.out, options.model, options.workers)
-    counts = ", ".join(f"{statuses[status]} {status}" for status in ("ok", "partial", "failed"))
-    print(f"{counts}. The tables are in {options.out}")
-    return 1 if statuses["failed"] else 0
+    return predict(inputs, options.out, options.model, request, options.channel, options.workers)

@@ -1,8 +1,11 @@
 """The mapping between pixels and seconds or Hz. Nothing else converts units."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+
+Position = TypeVar("Position", float, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ class Grid:
     def frequencies(self) -> np.ndarray:
         return np.arange(self.bins) * self.bin_hz
 
-    def edge_s(self, frame: int) -> float:
+    def edge_s(self, frame: Position) -> Position:
         """Where the pixel of `frame` begins: half a hop before its centre."""
         return (frame * self.hop + (self.fft_size - self.hop) / 2) / self.sample_rate
 
-    def edge_hz(self, row: int) -> float:
-        return max(0.0, (row - 0.5) * self.bin_hz)
+    def edge_hz(self, row: Position) -> Position:
+        return (row - 0.5) * self.bin_hz * (row >= 0.5) + 0.0
 
     def frame_at(self, time_s: np.ndarray | float) -> np.ndarray:
         return np.floor((time_s - self.edge_s(0)) / self.frame_s + 1e-6).astype(np.int64)

@@ -24,8 +24,8 @@ def ordered_map(
     workers = workers or cores
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2:
-        yield from map(work, first)
+    if len(first) < 2 or workers == cores == 1:
+        yield from map(work, chain(first, items))
         return
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
     pending: deque[Future[Result]] = deque()

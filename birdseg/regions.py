@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
 from birdseg.segmenter import Maps, SpeciesMap
+
+# Some two minutes. A region that is any longer ends at the next window, or memory would grow.
+MOST_FRAMES = 16384
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,7 @@ class Region:
     bird: float  # the sum of p(bird)
     votes: np.ndarray  # (species + 1,): pixels at which each, or none of them, is the most likely
     evidence: np.ndarray  # (species,): the sum of p(bird) x p(species given bird)
+    levels: np.ndarray  # (pixel, 2), in the order of the runs: power, and the noise's power
 
     @classmethod
     def joining(cls, parts: Sequence["Region"]) -> "Region":
@@ -32,6 +37,7 @@ class Region:
             sum(part.bird for part in parts),
             np.sum([part.votes for part in parts], axis=0),
             np.sum([part.evidence for part in parts], axis=0),
+            np.concatenate([part.levels for part in parts]),
         )
 
 
@@ -51,7 +57,10 @@ def find_runs(
     return runs[np.argsort(owner[starts], kind="stable")], np.bincount(owner[starts])
 
 
-def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
+def find_regions(
+    maps: Maps, power_over_noise: np.ndarray, noise: np.ndarray, first_frame: int
+) -> list[Region]:
+    """`noise` is each row's power."""
     labels, count = ndimage.label(maps.mask)
     if not count:
         return []
@@ -77,7 +86,9 @@ def find_regions(maps: Maps, first_frame: int = 0) -> list[Region]:
         np.bincount(owner).tolist(),
         np.bincount(owner, bird).tolist(),
     )
-    return list(map(Region, *fields, votes, evidence))
+    levels = np.column_stack([power_over_noise[rows, columns] * noise[rows], noise[rows]])
+    own_levels = np.split(levels[np.argsort(owner, kind="stable")], np.bincount(owner).cumsum())
+    return list(map(Region, *fields, votes, evidence, own_levels))
 
 
 class RegionJoiner:
@@ -99,8 +110,13 @@ class RegionJoiner:
         count, groups = connected_components(links, directed=False) if pieces else (0, ())
         for group in range(count):
             regions.append(Region.joining([pieces[at] for at in np.flatnonzero(groups == group)]))
-        self._open = [region for region in regions if region.stop == frames.stop]
-        return [region for region in regions if region.stop != frames.stop]
+        grows = [r.stop == frames.stop and r.stop - r.first < MOST_FRAMES for r in regions]
+        self._open = list(compress(regions, grows))
+        return [region for region, is_open in zip(regions, grows, strict=True) if not is_open]
+
+    def settled_until(self, frames: range) -> int:
+        """After the window `frames`, no region is still to come that starts before this frame."""
+        return min((region.first for region in self._open), default=frames.stop)
 
     def finish(self) -> list[Region]:
         finished, self._open = self._open, []

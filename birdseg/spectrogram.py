@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy.fft
 
-from birdseg.audio import Audio
+from birdseg.audio import Audio, Tape
 from birdseg.errors import BirdsegError
 from birdseg.grid import Grid
 
@@ -64,13 +64,13 @@ class FrontEnd:
         """The recording's windows from number `first` on, read as a stream."""
         grid, size, context = self.grid, self.window_frames, self.context_frames
         core_start = first * size
-        held_from = max(0, core_start - max(size, context))  # the first frame in `held`
-        blocks = audio.stream(self.sample_rate, held_from * self.hop)
-        held = np.zeros(0, np.float32)
+        reach = max(size, context)
+        tape = Tape(audio, self.sample_rate, max(0, core_start - reach) * self.hop)
         while True:
+            held_from = max(0, core_start - reach)  # the first frame in `held`
             wanted = core_start + size + context - held_from
-            held = _filled(held, blocks, grid.samples_for(wanted))
-            span_stop = held_from + min(wanted, grid.frames_in(len(held)))
+            held = tape.read(held_from * self.hop, grid.samples_for(wanted))
+            span_stop = held_from + grid.frames_in(len(held))
             if span_stop <= core_start:
                 return
             # A short last window reaches further back, to estimate noise from a full window.
@@ -80,8 +80,6 @@ class FrontEnd:
             core = range(core_start, min(core_start + size, span_stop))
             yield Window(samples, span, core, audio.sample_rate / 2)
             core_start += size
-            keep_from = max(0, core_start - max(size, context))
-            held, held_from = held[(keep_from - held_from) * self.hop :], keep_from
 
     def features(self, samples: np.ndarray) -> np.ndarray:
         """What a segmenter sees: (frequency, time)."""
@@ -89,17 +87,22 @@ class FrontEnd:
 
     def power_over_noise(self, samples: np.ndarray) -> np.ndarray:
         """(frequency, time). Steady noise lies near 1, whatever the recording's gain."""
+        return self.power_and_noise(samples)[0]
+
+    def power_and_noise(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The power over the noise, and each row's noise power."""
         magnitude = self.magnitude(samples)
         # Digital silence is no evidence of how loud the noise is.
         sounding = magnitude.any(axis=0)
         if not sounding.any():
-            return magnitude
+            return magnitude, np.ones(len(magnitude))
         heard = magnitude if sounding.all() else magnitude[:, sounding]
         noise = _quiet_mean(heard) if self.kind == "paper" else _quantile_level(heard)
         # Bins above a resampled file's own Nyquist frequency hold only leakage. Keep it faint.
         floor = max(1e-2 * np.sort(noise)[-len(noise) // 8], 1e-6 * heard.max(), 1e-30)
-        magnitude /= np.maximum(noise, np.float32(floor))[:, None]
-        return np.square(magnitude, out=magnitude)
+        noise = np.maximum(noise, np.float32(floor))
+        magnitude /= noise[:, None]
+        return np.square(magnitude, out=magnitude), np.square(noise, dtype=float)
 
     def compress(self, power_over_noise: np.ndarray) -> np.ndarray:
         if self.kind == "fast":
@@ -107,7 +110,7 @@ class FrontEnd:
         return np.minimum(np.sqrt(np.sqrt(power_over_noise) / np.float32(PAPER_QUIET_FRAMES)), 1)
 
     @cached_property
-    def _taper(self) -> np.ndarray:
+    def taper(self) -> np.ndarray:
         size = self.fft_size
         taper = np.hamming(size) if self.kind == "paper" else np.hanning(size + 1)[:-1]
         return taper.astype(np.float32)
@@ -117,7 +120,7 @@ class FrontEnd:
             samples = np.pad(samples, (0, self.fft_size - len(samples)))
         frames = np.lib.stride_tricks.sliding_window_view(samples, self.fft_size)[:: self.hop]
         frames = frames[: self.grid.frames_in(len(samples))]
-        spectrum = scipy.fft.rfft(frames * self._taper, overwrite_x=True)
+        spectrum = scipy.fft.rfft(frames * self.taper, overwrite_x=True)
         return np.ascontiguousarray(np.abs(spectrum)[:, : self.grid.bins].T)
 
 
@@ -132,11 +135,3 @@ def _quantile_level(magnitude: np.ndarray) -> np.ndarray:
     rank = int(NOISE_QUANTILE * magnitude.shape[1])
     quantile = np.partition(magnitude, rank, axis=1)[:, rank]
     return quantile / np.float32(np.sqrt(-np.log1p(-NOISE_QUANTILE)))
-
-
-def _filled(held: np.ndarray, blocks: Iterator[np.ndarray], length: int) -> np.ndarray:
-    parts, total = [held], len(held)
-    while total < length and (block := next(blocks, None)) is not None:
-        parts.append(block)
-        total += len(block)
-    return np.concatenate(parts)

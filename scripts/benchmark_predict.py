@@ -67,7 +67,7 @@ def main() -> None:
 
 def endless(folder: Path) -> Iterator[np.ndarray]:
     for item in itertools.cycle(find_inputs([folder])):
-        yield from Audio(item.path).stream(RATE)
+        yield from Audio(item.source).stream(RATE)
 
 
 def write(path: Path, sound: Iterator[np.ndarray], duration_s: int) -> str:

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -43,6 +44,11 @@ def refusal(*arguments):
 def evaluated(run, *arguments):
     birdseg("eval", f"checkpoint={run}/model.pt", f"run_dir={run}/eval", "pictures=1", *arguments)
     return json.loads((run / "eval/metrics.json").read_text())
+
+
+def table(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def start(*arguments):
@@ -97,6 +103,14 @@ def trained(tmp_path_factory):
     size = ["model.crops.batch_size=8", "model.crops.frames=64", "trainer.max_steps=160"]
     birdseg("train", f"run_dir={run}", *scenes, *size, "trainer.validations=2")
     return run
+
+
+@pytest.fixture
+def predict(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *more, out="out": birdseg(
+        "predict", "--model", trained / "model.pt", "--out", out, *more
+    )
 
 
 @pytest.fixture

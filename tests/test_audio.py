@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import soundfile
@@ -5,7 +7,7 @@ import soxr
 from conftest import noise_with_tones
 
 from birdseg import BirdsegError
-from birdseg.audio import Audio
+from birdseg.audio import UNCLOSED, Audio, Tape
 
 
 def read(source, rate, start=0):
@@ -45,6 +47,61 @@ def test_a_cut_off_file_is_read_and_reported_but_a_whole_one_is_not(tmp_path, su
     audio = Audio(path)
     audio.fingerprint()
     assert audio.damage and 7 < audio.seconds_read < 10.5
+
+
+@pytest.mark.parametrize("kind", ["WAV", "WAVEX", "RF64"])
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
+@pytest.mark.parametrize(("riff_size", "stated"), [(0, 0), (8, 0), (36, 0), (4836, 4800)])
+def test_a_recorder_that_lost_power_loses_no_audio(tmp_path, kind, subtype, riff_size, stated):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, noise_with_tones(2, 8000).reshape(-1, 2), 8000, subtype, format=kind)
+    whole, data = read(path, 8000), bytearray(path.read_bytes())
+    if kind == "RF64":
+        data[20:44] = struct.pack("<3Q", riff_size, stated, 0)
+    else:
+        data[4:8], at = struct.pack("<I", riff_size), data.index(b"data") + 4
+        data[at : at + 4] = struct.pack("<I", stated)
+    path.write_bytes(data)
+    assert Audio(path).damage == UNCLOSED
+    assert np.array_equal(read(path, 8000), whole)
+    assert np.array_equal(read(path, 8000, start=5000), whole[5000:])
+
+
+def test_a_flac_file_that_was_never_closed_is_read(tmp_path):
+    soundfile.write(path := tmp_path / "a.flac", noise_with_tones(20, 8000), 8000)
+    whole, data = read(path, 8000), bytearray(path.read_bytes())
+    data[22:42] = bytes(20)  # the count of samples, and their checksum
+    path.write_bytes(data)
+    audio = Audio(path)
+    assert np.array_equal(np.concatenate(list(audio.blocks())), whole) and audio.damage
+
+
+@pytest.mark.parametrize("tail", [b"guan\xd0\x07\0\0", b"ID3\x04\0\0\0\0"])
+def test_notes_after_the_audio_are_not_audio(tmp_path, tail):
+    soundfile.write(path := tmp_path / "a.wav", noise_with_tones(1, 8000), 8000)
+    path.write_bytes(path.read_bytes() + tail + b"x" * 2000)
+    assert len(read(path, 8000)) == 8000 and Audio(path).damage is None
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_an_mp3_read_in_blocks_equals_one_read_whole(tmp_path, rate):
+    soundfile.write(path := tmp_path / "a.mp3", noise_with_tones(10, rate, [(1, 9, 3000)]), rate)
+    np.testing.assert_allclose(read(path, rate), soundfile.read(path)[0], atol=1e-5)
+
+
+def test_a_tape_reads_what_slicing_would():
+    random, samples = np.random.default_rng(0), noise_with_tones(100, 8000)
+    tape = Tape(Audio((samples, 8000)), 8000)
+    for start in sorted(random.integers(900_000, size=30)):
+        count = random.integers(100_000)
+        assert np.array_equal(tape.read(start, count), samples[start : start + count])
+
+
+def test_every_real_recording_is_read_whole(real_data):
+    for path in (real_data / "formats/audio").iterdir():
+        audio = Audio(path)
+        audio.fingerprint()
+        assert (audio.damage, audio.samples_read) == (None, len(soundfile.read(path)[0])), path
 
 
 def test_samples_that_are_not_numbers_become_silence():

@@ -102,7 +102,7 @@ def test_event_matching_equals_brute_force(seed):
 
 def test_bouts_join_only_close_events_of_one_species():
     events = [Event(0, 1, "a", 5, 6), Event(1.2, 2, "a", 2, 3), Event(1, 2, "b"), Event(3, 4, "a")]
-    assert bouts(events, 0.5) == [Event(0, 2, "a", 2, 6), events[3], events[2]]
+    assert bouts(events, 0.5) == [Event(0, 2, "a", 2, 6), events[2], events[3]]
 
 
 def test_recording_measures_agree_with_scikit_learn():

@@ -1,31 +1,18 @@
-import csv
 import os
 import shutil
-import sqlite3
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 import torch
-from conftest import birdseg, noise_with_tones, refusal, start
+from conftest import birdseg, noise_with_tones, refusal, start, table
 
 from birdseg import BirdsegError, load
+from birdseg.annotations.reading import read_sheet
 from birdseg.models.model_file import save_model
-from birdseg.prediction.store import decode_runs
-
-
-def table(path):
-    with open(path, encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-@pytest.fixture
-def predict(trained, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *more, out="out": birdseg(
-        "predict", "--model", trained / "model.pt", "--out", out, *more
-    )
+from birdseg.prediction.store import open_store
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -38,28 +25,46 @@ def test_the_command_the_store_and_python_agree(trained, scene_wav, predict, wor
     assert len(rows) == len(result.syllables) > 20
     for row, syllable in zip(rows, result.syllables, strict=True):
         assert (row["file"], row["species"]) == ("scene.wav", syllable.species)
-        for key in "start_s", "end_s", "low_hz", "high_hz", "confidence":
+        for key in "start_s", "end_s", "low_hz", "high_hz", "confidence", "peak_hz", "time_5_s":
             assert float(row[key]) == pytest.approx(getattr(syllable, key), rel=1e-3, abs=1e-4)
     (recording,), (scores,) = table("out/recordings.csv"), table("out/scores.csv")
-    assert list(recording.values()) == ["scene.wav", "ok", "20.0000", ";".join(result.species), ""]
+    expected = ["scene.wav", "ok", "20.0000", ";".join(result.species), ""]
+    assert list(recording.values())[:5] == expected
     assert {name: float(scores[name]) for name in model.classes} == pytest.approx(
         result.scores, abs=1e-4
     )
 
     stored = np.zeros(result.labels.shape, bool)
-    for (blob,) in sqlite3.connect("out/results.sqlite").execute("SELECT runs FROM syllables"):
-        for row, first, stop in decode_runs(blob):
-            stored[row, first:stop] = True
+    with open_store(Path("out")) as store:
+        for minute in store.minutes(next(store.recordings()).id, with_runs=True):
+            for row, first, stop in minute.runs:
+                stored[row, first:stop] = True
     assert (stored == (result.labels > 0)).all()
 
 
-def test_every_file_is_accounted_for(scene_wav, predict, tmp_path):
+def test_wav_flac_and_one_channel_of_stereo_give_the_same_syllables(trained, scene_wav, predict):
+    samples, rate = soundfile.read(scene_wav, dtype="int16")
+    soundfile.write("scene.flac", samples, rate)
+    soundfile.write("stereo.wav", np.column_stack([samples, samples[::-1]]), rate)
+    files = "scene.wav", "scene.flac", "stereo.wav"
+    assert predict(*files, "--channel", 1) == 0
+    rows, model = table("out/syllables.csv"), load(trained / "model.pt")
+    wav, flac, stereo = ([{**r, "file": ""} for r in rows if r["file"] == f] for f in files)
+    assert wav == flac == stereo and len(wav) > 20
+    wav, flac, stereo = (model.segment(file, channel=1).syllables for file in files)
+    assert wav == flac == stereo != model.segment("stereo.wav", channel=2).syllables
+    assert {row["channel"] for row in table("out/recordings.csv")} == {"1"}
+
+
+def test_every_file_is_accounted_for(scene_wav, predict, tmp_path, capsys):
     for folder in "in/a", "in/b":
         os.makedirs(folder)
         soundfile.write(f"{folder}/same.WAV", np.zeros(8000), 8000)
     soundfile.write("in/blip.flac", noise_with_tones(0.005, 48000), 48000)
     soundfile.write("in/header.wav", np.zeros(0), 8000)
     (tmp_path / "in/cut.wav").write_bytes(scene_wav.read_bytes()[: 44 + 48000 * 3])
+    soundfile.write("in/nan.wav", np.r_[np.zeros(8000), np.full(4000, np.nan)], 8000, "FLOAT")
+    os.symlink("nowhere", "in/link.wav")
     for name in "empty.wav", "._same.wav", "notes.txt":
         (tmp_path / "in" / name).touch()
     assert predict("in", "in/a") == 1
@@ -71,17 +76,31 @@ def test_every_file_is_accounted_for(scene_wav, predict, tmp_path):
         ("in/cut.wav", "partial", 3),
         ("in/empty.wav", "failed", 0),
         ("in/header.wav", "failed", 0),
+        ("in/link.wav", "failed", 0),
+        ("in/nan.wav", "partial", 1.5),
     ]
-    assert [bool(row["message"]) for row in rows] == [False] * 3 + [True] * 3
-    assert len(table("out/scores.csv")) == 4
+    causes = [
+        "silence",
+        "silence",
+        "one frame",
+        "cut off",
+        "empty",
+        "no readable",
+        "no such",
+        "not numbers",
+    ]
+    assert all(cause in row["message"] for cause, row in zip(causes, rows, strict=True))
+    assert float(rows[-1]["analysed_s"]) == 1
+    assert "8 files: 3 ok, 2 partial, 3 failed" in capsys.readouterr().out
+    assert len(table("out/scores.csv")) == 5
     assert {row["file"] for row in table("out/syllables.csv")} == {"in/cut.wav"}
 
 
 def test_empty_tables_keep_their_headers(predict, tmp_path):
     (tmp_path / "empty.wav").touch()
     assert predict("empty.wav") == 1
-    header = "file,start_s,end_s,low_hz,high_hz,species,confidence,id\n"
-    assert (tmp_path / "out/syllables.csv").read_text() == header
+    header = "file,start_s,end_s,low_hz,high_hz,species,confidence,id,"
+    assert (tmp_path / "out/syllables.csv").read_text().startswith(header)
     assert (tmp_path / "out/scores.csv").read_text().startswith("file,downsweep,")
 
 
@@ -102,6 +121,8 @@ def test_other_results_are_never_mixed_in_or_overwritten(trained, scene_wav, pre
     model = load(trained / "model.pt")
     save_model(replace(model, thresholds=replace(model.thresholds, bird=0.123)), tmp_path / "b.pt")
     assert "another model" in refusal("predict", "scene.wav", "--model", "b.pt", "--out", "out")
+    same = "predict", "scene.wav", "--model", trained / "model.pt", "--out", "out"
+    assert "the mean of the channels" in refusal(*same, "--channel", 1)
     (tmp_path / "scores.csv").write_text("mine")
     assert "overwritten" in refusal("predict", "scene.wav", "--model", "b.pt", "--out", ".")
     assert "nowhere: no such" in refusal("predict", "nowhere", "--model", "b.pt", "--out", "new")
@@ -111,11 +132,14 @@ def test_names_stay_text_in_a_spreadsheet(trained, scene_wav, predict, tmp_path)
     model = load(trained / "model.pt")
     save_model(replace(model, classes=tuple(f"={c}" for c in model.classes)), tmp_path / "m.pt")
     shutil.move("scene.wav", '=1+1,"é".wav')
-    birdseg("predict", ".", "--model", "m.pt", "--out", "out")
-    for name in "syllables", "recordings", "scores":
-        row = table(f"out/{name}.csv")[0]
-        assert os.path.exists(row["file"])
-        assert not any(cell.startswith("=") for cell in [*row, *row.values()])
+    birdseg("predict", ".", "--model", "m.pt", "--out", "out", "--format", "raven")
+    for name in "syllables", "recordings", "scores", "bouts", "presence", "counts":
+        for row in table(f"out/{name}.csv"):
+            assert os.path.exists(row.get("file") or row["folder"])
+            assert not any(cell.startswith("=") for cell in [*row, *row.values()])
+    (raven,) = Path("out/raven").iterdir()
+    assert "\t=" not in raven.read_text() and read_sheet(raven).entries
+    assert {entry.label[0] for entry in read_sheet(raven).entries} <= {"=", "u"}
 
 
 def test_prediction_imports_no_training_libraries(trained, scene_wav, tmp_path):
@@ -128,7 +152,8 @@ def test_prediction_imports_no_training_libraries(trained, scene_wav, tmp_path):
         f"{tmp_path}/o",
     ]
     code = f"import sys, birdseg.cli as c; assert 'torch' not in sys.modules; c.main({arguments})"
-    process = start("-c", f"{code}; print(*sys.modules)")
+    worker = "assert 'torch' not in sys.modules; import birdseg.prediction.analysis"
+    process = start("-c", f"{code}; {worker}; print(*sys.modules)")
     modules = set(process.communicate()[0].decode().split())
     assert process.returncode == 0 and "torch" in modules
     assert not modules & {"lightning", "hydra", "matplotlib", "sklearn"}

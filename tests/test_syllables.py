@@ -7,52 +7,114 @@ from conftest import loudness_model, noise_with_tones
 from scipy import ndimage
 
 from birdseg.grid import Grid
+from birdseg.measures import MEASURES
+from birdseg.presence import Naming, Presence
 from birdseg.regions import find_regions
 from birdseg.segmenter import Maps, SpeciesMap
-from birdseg.syllables import SyllableStream, Thresholds
+from birdseg.syllables import Minute, SyllableStream, Thresholds
 
 GRID, CLASSES = Grid(1000, 24, 10), ("a", "b", "c")
+NOISE = np.linspace(3, 1, 12)
 
 
-def streamed(maps, edges, thresholds):
-    stream, syllables = SyllableStream(GRID, CLASSES, thresholds), []
+def streamed(maps, edges, thresholds, power=None, grid=GRID):
+    stream, minutes = SyllableStream(grid, thresholds), []
+    power = np.ones(maps.mask.shape) if power is None else power
     for first, stop in pairwise(edges):
-        regions = find_regions(maps.columns(slice(first, stop)), first)
-        syllables += stream.add(range(first, stop), regions)
-    return syllables + stream.finish(), stream
+        kept = slice(first, stop)
+        regions = find_regions(maps.columns(kept), power[:, kept] / NOISE[:, None], NOISE, first)
+        minutes += stream.add(range(first, stop), regions)
+    naming = Naming(CLASSES, thresholds.species)
+    syllables, presence = [], Presence(naming)
+    for minute in minutes + stream.finish():
+        syllables += naming.syllables(minute)
+        presence.include(Presence.of(naming, minute))
+    return syllables, presence
+
+
+def share_before(profile, position):
+    whole = min(int(position), len(profile) - 1)
+    return (profile[:whole].sum() + profile[whole] * (position - whole)) / profile.sum()
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_streamed_syllables_equal_the_whole_maps_components_and_votes(seed):
+def test_streamed_syllables_equal_the_whole_maps_components_votes_and_measures(seed):
     random = np.random.default_rng(seed)
-    foreground = random.random((12, 60))
+    foreground, power = random.random((12, 60)), 30 * random.exponential(size=(12, 60))
     species = SpeciesMap(random.integers(9, size=(12, 60)), random.dirichlet([1, 1, 1], 9))
     maps = Maps(foreground, foreground > random.uniform(0.3, 0.9), species)
     edges = sorted({0, 60, *random.integers(60, size=random.integers(25)).tolist()})
-    syllables, stream = streamed(maps, edges, Thresholds(None, 0, 2, 5))
+    grid = Grid(2, 24, 10)  # so slow that the map lasts five minutes
+    syllables, presence = streamed(maps, edges, Thresholds(None, 0, 2, 5), power, grid)
 
     labels, _ = ndimage.label(maps.mask)
+    assert [s.id for s in syllables] == list(range(1, len(syllables) + 1))
     assert len(syllables) == (np.bincount(labels.ravel())[1:] >= 2).sum()
+    assert syllables == sorted(syllables, key=lambda s: (s.start_s, s.low_hz))
     probabilities, best = species.probabilities[species.patch], np.zeros(3)
-    for syllable in syllables:
+    for s in syllables:
         pixels = np.zeros_like(maps.mask)
-        syllable.paint(pixels, True)
+        s.paint(pixels, True)
         assert (pixels == (labels == labels[pixels][0])).all()
-        assert syllable.species == CLASSES[np.bincount(probabilities[pixels].argmax(1)).argmax()]
+        assert s.species == CLASSES[np.bincount(probabilities[pixels].argmax(1)).argmax()]
         scores = foreground[pixels] @ probabilities[pixels] / (pixels.sum() + 5)
-        np.testing.assert_allclose(syllable.scores, scores)
+        np.testing.assert_allclose(s.scores, scores, rtol=1e-3)
         best = np.maximum(best, scores)
-    assert stream.species == sorted({syllable.species for syllable in syllables})
-    np.testing.assert_allclose(list(stream.scores.values()), best)
+
+        by_row, by_frame = (power * pixels).sum(axis=1), (power * pixels).sum(axis=0)
+        assert s.peak_hz == pytest.approx(grid.frequencies()[by_row.argmax()])
+        for share, time_s, hz in (0.05, s.time_5_s, s.freq_5_hz), (0.95, s.time_95_s, s.freq_95_hz):
+            frame = (time_s - grid.edge_s(0)) / grid.frame_s
+            assert share_before(by_frame, frame) == pytest.approx(share)
+            if hz > 0:
+                assert share_before(by_row, hz / grid.bin_hz + 0.5) == pytest.approx(
+                    share, abs=1e-3
+                )
+        snr = by_row.sum() / (NOISE @ pixels.sum(axis=1)) - 1
+        assert s.snr_db == pytest.approx(10 * np.log10(max(snr, 0.01)), abs=1e-3)
+    assert presence.species(10) == sorted({syllable.species for syllable in syllables})
+    np.testing.assert_allclose(presence.scores(10), best, rtol=1e-3)
 
 
 def test_a_doubtful_syllable_is_an_unknown_bird_and_stays_off_the_list():
-    species = SpeciesMap(np.zeros((2, 2), int), np.array([[0.4, 0.3, 0.3]]))
-    maps = Maps(np.full((2, 2), 0.9), np.ones((2, 2), bool), species)
-    (syllable,), stream = streamed(maps, [0, 2], Thresholds(0.5, 0.5, 0, 0))
-    assert (syllable.species, syllable.vote, stream.species) == ("unknown", "a", [])
+    species = SpeciesMap(np.zeros((12, 2), int), np.array([[0.4, 0.3, 0.3]]))
+    maps = Maps(np.full((12, 2), 0.9), np.ones((12, 2), bool), species)
+    (syllable,), presence = streamed(maps, [0, 2], Thresholds(0.5, 0.5, 0, 0))
+    assert (syllable.species, presence.species(1)) == ("unknown", [])
     assert syllable.confidence == pytest.approx(0.9)
-    assert stream.scores["a"] == pytest.approx(0.36)
+    assert presence.scores(1)[0] == pytest.approx(0.36, abs=1e-3)
+
+
+def test_a_sound_that_never_ends_is_cut_so_that_memory_stays_flat():
+    mask = np.zeros((12, 50_000), bool)
+    mask[3] = True
+    species = SpeciesMap(mask * 0, np.eye(3))
+    edges = [*range(0, 50_000, 2048), 50_000]
+    syllables, _ = streamed(Maps(mask * 1.0, mask, species), edges, Thresholds(None, 0, 0, 0))
+    assert [s.runs[:, 2].max() for s in syllables] == [16384, 32768, 49152, 50_000]
+
+
+def presence_of(scores, threshold):
+    measures = np.zeros(len(scores), MEASURES)
+    minute = Minute(0, measures, np.array(scores, np.float16)[:, None], np.zeros((0, 3)))
+    return Presence.of(Naming(["a"], threshold), minute)
+
+
+def test_a_longer_recording_needs_more_evidence_for_a_species():
+    # At a threshold of 0.5, odds of 4 to 1 make up for 4 clips, and four such syllables for 256.
+    assert [presence_of([0.8], 0.5).species(s) for s in (5, 39, 41)] == [["a"], ["a"], []]
+    assert [presence_of([0.8] * 4, 0.5).species(s) for s in (2500, 2600)] == [["a"], []]
+    assert presence_of([0.8], 0.5).scores(40) == pytest.approx([0.5], abs=1e-3)
+    assert presence_of([0.01], 0).species(36000) == ["a"]  # the paper's plain union
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_score_is_the_highest_threshold_that_lists_the_species(seed):
+    random = np.random.default_rng(seed)
+    scores, duration_s = random.random(random.integers(1, 40)), random.uniform(1, 4000)
+    (score,) = presence_of(scores, 0.5).scores(duration_s)
+    assert presence_of(scores, score * 0.999).species(duration_s) == ["a"]
+    assert presence_of(scores, score * 1.001).species(duration_s) == []
 
 
 @pytest.mark.parametrize("rate", [16000, 44100, 48000])

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from birdseg.annotations import Event
+from birdseg.bouts import Bout, BoutStream
 from birdseg.evaluation.pixels import ratio
 
 MIN_TIME_IOU = 0.3
@@ -16,19 +16,11 @@ MIN_TIME_IOU = 0.3
 
 def bouts(events: Iterable[Event], gap_s: float) -> list[Event]:
     """Events of one label, merged wherever no more than `gap_s` lies between them."""
-    merged: list[Event] = []
-    for event in sorted(events, key=lambda event: (event.label, event.start_s)):
-        last = merged[-1] if merged else None
-        if last and last.label == event.label and event.start_s - last.end_s <= gap_s:
-            merged[-1] = replace(
-                last,
-                end_s=max(last.end_s, event.end_s),
-                low_hz=min(last.low_hz, event.low_hz),
-                high_hz=max(last.high_hz, event.high_hz),
-            )
-        else:
-            merged.append(event)
-    return merged
+    stream, events = BoutStream(gap_s), sorted(events, key=lambda event: event.start_s)
+    merged = stream.add(Bout(e.start_s, e.end_s, e.low_hz, e.high_hz, e.label) for e in events)
+    return [
+        Event(b.start_s, b.end_s, b.species, b.low_hz, b.high_hz) for b in merged + stream.finish()
+    ]
 
 
 def centred_in(events: Sequence[Event], areas: Sequence[Event]) -> list[Event]:

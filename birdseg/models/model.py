@@ -8,6 +8,7 @@ import numpy as np
 from birdseg.audio import Audio, Source
 from birdseg.grid import Grid
 from birdseg.parallel import ordered_map
+from birdseg.presence import Naming, Presence
 from birdseg.regions import Region, find_regions
 from birdseg.segmenter import Maps, Segmenter
 from birdseg.spectrogram import FrontEnd, Window
@@ -48,6 +49,7 @@ class WindowResult:
     spectrogram: np.ndarray
     maps: Maps
     regions: list[Region]
+    sounding: bool  # not digital silence throughout
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +79,18 @@ class Model:
             source = source, sample_rate or 0
         audio, stream = Audio(source, channel), self.syllable_stream()
         first, stop = self.front_end.grid.frame_span(*maps_s) if maps_s else (0, sys.maxsize)
-        syllables, parts = [], []
+        minutes, parts = [], []
         for result in ordered_map(self.analyse, self.front_end.windows(audio)):
-            syllables += stream.add(result.frames, result.regions)
+            minutes += stream.add(result.frames, result.regions)
             kept = slice(max(0, first - result.frames.start), max(0, stop - result.frames.start))
             maps = result.maps.columns(kept)
             images = result.spectrogram[:, kept], maps.foreground, _pixel_votes(maps)
             parts.append([image.copy() for image in images])  # a view would hold its whole window
-        syllables += stream.finish()
-        syllables.sort(key=lambda syllable: (syllable.start_s, syllable.low_hz))
+        naming = Naming(self.classes, self.thresholds.species)
+        syllables, presence = [], Presence(naming)
+        for minute in minutes + stream.finish():
+            syllables += naming.syllables(minute)
+            presence.include(Presence.of(naming, minute))
         spectrogram, foreground, votes = (np.hstack(maps) for maps in zip(*parts, strict=True))
         inside = np.zeros(votes.shape, bool)
         for syllable in syllables:
@@ -95,8 +100,8 @@ class Model:
             foreground,
             votes * inside,
             syllables,
-            stream.species,
-            stream.scores,
+            presence.species(audio.seconds_read),
+            dict(zip(self.classes, presence.scores(audio.seconds_read).tolist(), strict=True)),
             self.classes,
             self.front_end.grid,
             audio.sample_rate / 2,
@@ -105,10 +110,10 @@ class Model:
         )
 
     def syllable_stream(self) -> SyllableStream:
-        return SyllableStream(self.front_end.grid, self.classes, self.thresholds)
+        return SyllableStream(self.front_end.grid, self.thresholds)
 
     def analyse(self, window: Window) -> WindowResult:
-        power = self.front_end.power_over_noise(window.samples)
+        power, noise = self.front_end.power_and_noise(window.samples)
         features, core = self.front_end.compress(power), window.core_columns
         maps = self.segmenter.segment(features, self.thresholds.bird).columns(core)
         # No bird is in digital silence, in less than a frame, or above what the recording holds.
@@ -117,8 +122,8 @@ class Model:
         for image in (maps.foreground, maps.mask):
             image[:, empty] = 0
             image[self.front_end.grid.row_at(window.top_hz) :] = 0
-        regions = find_regions(maps, window.core.start)
-        return WindowResult(window.core, features[:, core], maps, regions)
+        regions = find_regions(maps, power[:, core], noise, window.core.start)
+        return WindowResult(window.core, features[:, core], maps, regions, not empty.all())
 
 
 def _pixel_votes(maps: Maps) -> np.ndarray:

@@ -1,105 +1,129 @@
-"""Run a model over many recordings, window by window."""
+"""`birdseg predict` and `birdseg tables`: fill a results folder, and say what is in it."""
 
-import os
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from itertools import groupby
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
+import joblib
 from tqdm import tqdm
 
-from birdseg.audio import Audio
 from birdseg.errors import BirdsegError
-from birdseg.models.model import Model, WindowResult
-from birdseg.models.model_file import load_model
-from birdseg.parallel import ordered_map
-from birdseg.prediction.inputs import Input, as_text
-from birdseg.prediction.store import FILE_NAME, Store, open_store
-from birdseg.prediction.tables import TABLE_NAMES, write_tables
-from birdseg.spectrogram import Window
+from birdseg.prediction.choices import Request, chosen
+from birdseg.prediction.exports import write_exports
+from birdseg.prediction.inputs import STORE_NAME, Input, size_of
+from birdseg.prediction.results import Results
+from birdseg.prediction.resuming import still_to_analyse
+from birdseg.prediction.store import Outcome, Packed, Store, open_store
+from birdseg.prediction.tables import FILE_NAMES, write_tables
+from birdseg.prediction.workers import MOST_PROCESSES, Workers
 
-
-@dataclass(eq=False)
-class _Reading:
-    """One file on its way through. Its outcome is known once its last window has been read."""
-
-    item: Input
-    expected_s: float = 0.0
-    duration_s: float = 0.0
-    status: str = "failed"
-    message: str = ""
+STATUSES = "ok", "partial", "failed"
+MOST_MESSAGES = 20
 
 
 def predict(
-    inputs: Sequence[Input], out: Path, model_path: Path, workers: int | None = None
-) -> Counter[str]:
-    """Fills `out` with the store and its tables. Returns how many inputs have each status."""
-    model = load_model(model_path)
-    if not (out / FILE_NAME).exists():
-        for name in TABLE_NAMES:
+    inputs: Sequence[Input],
+    out: Path,
+    model_path: Path,
+    request: Request,
+    channel: int | None = None,
+    workers: int | None = None,
+) -> int:
+    """Returns the exit status."""
+    if not (out / STORE_NAME).exists():
+        for name in FILE_NAMES:
             if (out / name).exists():
                 raise BirdsegError(f"{out / name} would be overwritten; choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    description = {
-        "identity": model.identity,
-        "path": as_text(os.path.abspath(model_path)),
-        "segmenter": model.segmenter.name,
-        "classes": model.classes,
-        "front_end": asdict(model.front_end),
-        "thresholds": asdict(model.thresholds),
-    }
+    cores = workers or joblib.cpu_count(only_physical_cores=True)
+    processes = min(len(inputs), workers or min(cores, MOST_PROCESSES))
+    with closing(Workers(model_path, channel, processes, cores)) as pool:
+        analysis: dict[str, Any] = {"model": pool.model(), "channel": channel}
+        out.mkdir(parents=True, exist_ok=True)
+        with open_store(out) as store:
+            _refuse_mixing(store, analysis, out)
+            choices = chosen(store, request)
+            waiting = still_to_analyse(store, inputs)
+            statuses = _analyse(store, pool, waiting)
+            pool.close()
+            statuses["ok"] += (earlier := len(inputs) - len(waiting))
+            done = f" {earlier} had been analysed before." if earlier else ""
+            print(f"{_counted(statuses)}.{done}")
+            return _write(Results(store, choices), out, request) or int(statuses["failed"] > 0)
 
-    def analyse(task: tuple[_Reading, Window | None]) -> tuple[_Reading, WindowResult | None]:
-        reading, window = task
-        return reading, model.analyse(window) if window else None
 
-    with open_store(out, description) as store:
-        waiting = [item for item in inputs if not store.holds(item)]
-        statuses = Counter(ok=len(inputs) - len(waiting))
-        # One stream of windows over all files keeps the cores busy on short ones and long ones.
-        results = ordered_map(analyse, _windows(model, waiting), workers)
-        layout = "{percentage:3.0f}%|{bar}| {n:.0f}/{total} files [{elapsed}<{remaining}]"
-        with tqdm(total=len(waiting), bar_format=layout, disable=None) as progress:
-            for reading, own in groupby(results, key=lambda result: result[0]):
-                _record(model, store, reading, (result for _, result in own if result), progress)
-                statuses[reading.status] += 1
-        write_tables(store, out)
+def rewrite_tables(out: Path, request: Request) -> int:
+    if not (out / STORE_NAME).is_file():
+        raise BirdsegError(f"{out}: has no {STORE_NAME}; give a folder that predict has filled")
+    with open_store(out) as store:
+        if not store.setting("analysis"):
+            raise BirdsegError(f"{out}: holds no results yet")
+        return _write(Results(store, chosen(store, request)), out, request)
+
+
+def _refuse_mixing(store: Store, analysis: dict[str, Any], out: Path) -> None:
+    if not store.execute("SELECT 1 FROM recordings WHERE status != 'failed'").fetchone():
+        store.keep_setting("analysis", analysis)
+    model, channel = map(store.setting("analysis").get, ("model", "channel"))
+    if model["identity"] != analysis["model"]["identity"]:
+        cause = f"another model ({model['path']}, {model['identity']})"
+    elif channel != analysis["channel"]:
+        cause = f"--channel {channel}" if channel else "the mean of the channels"
+    else:
+        return
+    raise BirdsegError(f"{out}: holds results of {cause}; choose another --out")
+
+
+def _analyse(store: Store, pool: Workers, inputs: Sequence[Input]) -> Counter[str]:
+    statuses: Counter[str] = Counter()
+    begun: dict[Input, int] = {}
+    shares: dict[Input, float] = {}
+    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]"
+    total = sum(map(size_of, inputs))
+    with tqdm(total=total, bar_format=layout, smoothing=0.05, disable=None) as progress:
+        for item, message in pool.analyse(inputs):
+            if item not in begun:
+                begun[item] = store.begin()
+            if isinstance(message, Packed):
+                store.add(begun[item], message)
+                continue
+            share = min(1.0, message) if isinstance(message, float) else float(bool(message))
+            progress.update(int(share * size_of(item)) - int(shares.pop(item, 0) * size_of(item)))
+            if isinstance(message, float):
+                shares[item] = share
+            elif message is None:
+                store.discard(begun.pop(item))
+            else:
+                _finish(store, begun.pop(item), item, message)
+                statuses[message.status] += 1
+                progress.set_description_str(f"{statuses.total()}/{len(inputs)} files", False)
+                if message.status != "ok" and statuses.total() - statuses["ok"] <= MOST_MESSAGES:
+                    progress.write(f"{item.name}: {message.status}: {message.message}", sys.stderr)
     return statuses
 
 
-def _windows(model: Model, inputs: Iterable[Input]) -> Iterator[tuple[_Reading, Window | None]]:
-    for item in inputs:
-        reading = _Reading(item)
-        try:
-            audio = Audio(item.path)
-            reading.expected_s = audio.length / audio.sample_rate
-            for window in model.front_end.windows(audio):
-                yield reading, window
-            reading.status, reading.message = (
-                "partial" if audio.damage else "ok",
-                audio.damage or "",
-            )
-            reading.duration_s = audio.seconds_read
-        except BirdsegError as error:
-            reading.message = as_text(str(error).removeprefix(f"{item.path}: "))
-        yield reading, None
+def _finish(store: Store, recording: int, item: Input, outcome: Outcome) -> None:
+    if outcome.status == "failed":  # what came before the failure doesn't count
+        store.discard(recording)
+        recording = store.begin()
+    store.finish(recording, item, outcome)
 
 
-def _record(
-    model: Model, store: Store, reading: _Reading, results: Iterable[WindowResult], progress: tqdm
-) -> None:
-    recording, stream = store.begin_recording(reading.item), model.syllable_stream()
-    files_before = progress.n
-    for result in results:
-        store.add_syllables(recording, stream.add(result.frames, result.regions))
-        reached_s = model.front_end.grid.edge_s(result.frames.stop)
-        progress.update(files_before + reached_s / max(reading.expected_s, reached_s) - progress.n)
-    store.add_syllables(recording, stream.finish())
-    scores = list(stream.scores.values())
-    store.finish_recording(
-        recording, reading.status, reading.duration_s, stream.species, reading.message, scores
+def _write(results: Results, out: Path, request: Request) -> int:
+    syllables = write_tables(results, out, "parquet" in request.formats)
+    outcomes = [recording.stored.outcome for recording in results.recordings]
+    hours = sum(outcome.analysed_s for outcome in outcomes) / 3600
+    print(
+        f"{out} holds {syllables:,} syllables from {hours:,.2f} hours of audio, in "
+        f"{_counted(Counter(outcome.status for outcome in outcomes))}."
     )
-    progress.n = round(files_before) + 1
-    if reading.message:
-        progress.write(f"{reading.item.name}: {reading.status}: {reading.message}")
+    for remark in results.remarks():
+        print(remark)
+    return write_exports(results, out, request.formats)
+
+
+def _counted(statuses: Counter[str]) -> str:
+    counts = ", ".join(f"{statuses[status]} {status}" for status in STATUSES)
+    return f"{statuses.total()} file{'s' * (statuses.total() != 1)}: {counts}"

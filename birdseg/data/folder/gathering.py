@@ -9,13 +9,13 @@ from pathlib import Path
 from birdseg import audio
 from birdseg.annotations import painted, reading
 from birdseg.annotations.sheet import Entry, Sheet
-from birdseg.data.folder.labels import label_key, usual_meaning
+from birdseg.data.folder.labels import usual_meaning
 from birdseg.data.folder.matching import AudioIndex
 from birdseg.data.folder.placing import Placed
 from birdseg.data.folder.problems import Problems
 from birdseg.data.folder.settings import FolderSettings
 from birdseg.errors import BirdsegError
-from birdseg.files import files_under, folded
+from birdseg.files import files_under, folded, label_key
 
 PALETTE = "palette.csv"
 DRAWINGS_MARK = ".birdseg-drawings"
@@ -71,6 +71,7 @@ def _without_outputs(files: Sequence[Path], root: Path, problems: Problems) -> l
         problems.note(root, None, "holds birdseg's predictions, whose tables are left out")
         own = "syllables", "recordings", "scores", "bouts", "counts", "presence"
         files = [path for path in files if path.parent != root or path.stem not in own]
+        outputs |= {root / name for name in ("raven", "audacity", "masks", "sounds")}
     return [path for path in files if outputs.isdisjoint(path.parents)]
 
 

@@ -9,7 +9,7 @@ from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, NOT_SPECIES, UNKNO
 from birdseg.annotations.spreadsheet import NO_STUDIED_SPECIES
 from birdseg.data.folder.settings import FolderSettings
 from birdseg.errors import BirdsegError
-from birdseg.files import folded
+from birdseg.files import label_key
 from birdseg.settings import did_you_mean
 
 NO_BIRDS = "no birds"
@@ -22,10 +22,6 @@ _USUAL = {
     IGNORED: "ignore|ignored",
     ANNOTATED: "annotated|reviewed",
 }
-
-
-def label_key(label: str) -> str:
-    return " ".join(folded(label).replace("_", " ").split())
 
 
 def usual_meaning(label: str) -> str | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from statistics import median
 
 from birdseg.annotations import NOT_SPECIES
+from birdseg.bouts import USUAL_GAP_S
 from birdseg.data.dataset import Dataset
 from birdseg.data.folder.labels import RESERVED
 from birdseg.data.folder.settings import FolderSettings
@@ -20,7 +21,6 @@ from birdseg.errors import BirdsegError
 # A folder with one of these in it is a public set, which has a reader of its own.
 LAYOUTS = {"temporal_annotations_nips4b": "nips4bplus", "essential_data": "mlsp"}
 SONG_S = 0.7  # marks that are usually longer than this are whole songs
-BOUT_GAP_S = 0.5
 
 
 def public_layout(root: str) -> str | None:
@@ -66,7 +66,7 @@ def as_dataset(survey: Survey, settings: FolderSettings) -> Dataset:
         dataset = Dataset(classes, split)
     events = [e for r in recordings for e in r.events or () if e.label not in NOT_SPECIES]
     songs = bool(events) and median(event.end_s - event.start_s for event in events) > SONG_S
-    return replace(dataset, bout_gap_s=BOUT_GAP_S if songs else None, own_split=True)
+    return replace(dataset, bout_gap_s=USUAL_GAP_S if songs else None, own_split=True)
 
 
 def split_statements(survey: Survey, dataset: Dataset) -> list[str]:
@@ -75,7 +75,7 @@ def split_statements(survey: Survey, dataset: Dataset) -> list[str]:
         count, first = len(survey.unannotated), next(iter(survey.unannotated))
         lines.append(f"Recordings with no annotations, and so not used: {count}, such as {first}.")
     if dataset.bout_gap_s:
-        lines.append(f"The marks are songs, so syllables {BOUT_GAP_S} s apart are scored as one.")
+        lines.append(f"The marks are songs, so syllables {USUAL_GAP_S} s apart are scored as one.")
     if dataset.folds:
         return [*lines, f"Cross-validated in {len(dataset.folds)} folds."]
     parts = {"training": split.train, "validation": split.validation, "test": split.test}
