@@ -6,18 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import torch
+from benchmarking import BIRDSEG, endless, write
 
-from birdseg.audio import Audio
 from birdseg.errors import plain_messages
-from birdseg.prediction.inputs import find_inputs
 
-RATE = 48000
 FILE_S = 600
 TRIAL_S = 240
 
@@ -51,7 +48,7 @@ def main() -> None:
             trials[setup] = birdnet(trial, *setup)
             print(f"BirdNET trial, {setup[0]} processes, batch {setup[1]}: {trials[setup]:.1f} s")
         best = min(trials, key=trials.__getitem__)
-        predict = [str(Path(sys.executable).with_name("birdseg")), "predict", *files]
+        predict = [BIRDSEG, "predict", *files]
         ours = seconds([[*predict, "--model", options.model, "--out", str(folder / "out")]])
         theirs = birdnet(files, *best)
 
@@ -63,18 +60,6 @@ def main() -> None:
     ):
         print(f"{name}: {taken:.1f} s, {audio_s / taken:.0f} times real time")
     print(f"birdseg is {theirs / ours:.2f} times as fast")
-
-
-def endless(folder: Path) -> Iterator[np.ndarray]:
-    for item in itertools.cycle(find_inputs([folder])):
-        yield from Audio(item.source).stream(RATE)
-
-
-def write(path: Path, sound: Iterator[np.ndarray], duration_s: int) -> str:
-    with soundfile.SoundFile(path, "w", RATE, 1, "PCM_16") as file:
-        while (missing := duration_s * RATE - file.frames) > 0:
-            file.write(next(sound)[:missing].clip(-1, 1))
-    return str(path)
 
 
 def seconds(commands: Sequence[Sequence[str]]) -> float:

@@ -15,8 +15,9 @@ from birdseg.annotations import IGNORED, NOT_BIRD, UNKNOWN, Event
 from birdseg.annotations.nips4b import read_intervals
 from birdseg.data import examples as examples_module
 from birdseg.data import hja_masks, nips4bplus, synthetic
+from birdseg.data.augmentation import blend, overlay
 from birdseg.data.catalogue import load_dataset
-from birdseg.data.crops import Crops, CropSettings, blend, overlay
+from birdseg.data.crops import Crops, CropSettings
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
 from birdseg.data.splits import cross_validated

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import ndimage
 from sklearn import metrics as sklearn_metrics
 
 from birdseg.annotations import IGNORED, NOT_BIRD, UNKNOWN, Event, Mask
-from birdseg.data.dataset import Recording
+from birdseg.data.dataset import Coverage, Recording
 from birdseg.data.targets import IGNORE, Target
 from birdseg.evaluation.events import bouts, count_matches
 from birdseg.evaluation.pixels import PixelCounts, ScoreHistogram
@@ -155,3 +156,18 @@ def test_masks_are_scored_on_their_own_grid():
     assert metrics["tpr"] > 0.85 and metrics["fpr"] < 0.003
     assert min(metrics["species"][name]["iou"] for name in ("low", "high")) > 0.6
     assert "hamming_loss" not in metrics and "event_f1" not in metrics
+
+
+def test_false_syllables_are_counted_only_where_no_bird_is_known_to_be():
+    source = noise_with_tones(6, 16000, [(1, 1.2, 2000), (3, 3.2, 7000)]), 16000
+    result, scorecard = loudness_model().segment(source), Scorecard(("low", "high"))
+    insect = Recording("", source, 6, "", events=(Event(1, 4, NOT_BIRD),))
+    for recording in (
+        insect,
+        replace(insect, events=None),
+        replace(insect, coverage=Coverage.STUDIED),
+        replace(insect, events=(Event(1, 2, UNKNOWN),)),
+    ):
+        scorecard.add(recording, result)
+    metrics = scorecard.metrics()
+    assert (metrics["bird_free_s"], metrics["false_names_per_hour"]) == (6, pytest.approx(1200))

@@ -85,11 +85,11 @@ def season(trained, tmp_path_factory):
     """The command that analyses a folder, less its --out, and the tables of an undisturbed run."""
     folder = tmp_path_factory.mktemp("season")
     samples, rate = soundscape("", 10, np.random.default_rng(0)).source
-    for number in range(60):
+    for number in range(48):
         length = rate * (130 if number % 6 == 0 else 10)
         soundfile.write(folder / f"{number}.wav", np.resize(samples[number * 99 :], length), rate)
     (folder / "7.wav").write_bytes(b"not audio")
-    arguments = "predict", folder, "--model", trained / "model.pt", "--workers", 2, "--out"
+    arguments = "predict", folder, "--model", trained / "model.pt", "--out"
     assert birdseg(*arguments, folder / "out") == 1
     return arguments, tables_in(folder / "out")
 
@@ -98,8 +98,9 @@ def tables_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".sqlite"}
 
 
-def started(arguments, out, before=""):
-    return start("-c", f"import birdseg.cli\n{before}\nexit(birdseg.cli.main())", *arguments, out)
+def started(arguments, out, before="", workers=2):
+    code = f"import birdseg.cli\n{before}\nexit(birdseg.cli.main())"
+    return start("-c", code, *arguments, out, "--workers", workers)
 
 
 def wait_until(condition, process):
@@ -115,7 +116,7 @@ def test_killed_at_twenty_random_moments_it_gives_the_tables_of_an_undisturbed_r
     log, killed_at_work = out / "results.sqlite-wal", 0
     for turn in range(20):
         began = time.time()
-        process = started(arguments, out)
+        process = started(arguments, out, workers=1 + (turn % 4 == 0))
         # Most of a short run is start-up, so the clock starts when the store is first written.
         wait_until(lambda: log.exists() and log.stat().st_mtime > began, process)  # noqa: B023
         time.sleep(random.uniform(0, 0.3))

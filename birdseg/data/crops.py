@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from birdseg.data.augmentation import add_echo, add_gaps, blend, overlay, recolour
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
 from birdseg.data.places import Place, Places
@@ -29,6 +30,9 @@ class CropSettings:
     pitch_stretch: float = 0.0
     fade_db: float = 0.0  # how much further into the noise a crop may be pushed
     low_pass: float = 0.0  # share of crops that lose their top, as at a lower sample rate
+    recolour: float = 0.0  # how much a sound's decibels over the noise may change, as a fraction
+    echo: float = 0.0  # share of crops that get one
+    gaps: float = 0.0  # share of crops with a band and a stretch hidden
     bag_crops: int = 4  # the most crops of a tagged recording that are judged together
 
     def __post_init__(self) -> None:
@@ -36,7 +40,7 @@ class CropSettings:
             raise BirdsegError(
                 f"crops need batch_size and bag_crops from 1, and frames from {2 * STRIDE}"
             )
-        for key in "on_annotation", "balance", "mix", "time_stretch", "pitch_stretch", "low_pass":
+        for key in asdict(self).keys() - {"batch_size", "frames", "fade_db", "bag_crops"}:
             if not 0 <= getattr(self, key) <= 1:
                 raise BirdsegError(f"model.crops.{key} must be from 0 to 1")
         if self.fade_db < 0:
@@ -144,25 +148,10 @@ class Crops:
             bags.setdefault(place.recording, False)
             bag = list(bags).index(place.recording)
             species[species == TAGGED] = len(self.examples.classes) + 1 + bag
-        return power, Target(bird, species)
-
-
-def blend(
-    first: np.ndarray, second: np.ndarray, share: float, random: np.random.Generator
-) -> np.ndarray:
-    """The power of two sounds added at random phases. Noise stays noise of the same level."""
-    a, b = first * np.float32(share), second * np.float32(1 - share)
-    phase = random.random(a.shape, np.float32) * np.float32(np.pi)
-    return np.abs(a + b + 2 * np.sqrt(a * b) * np.cos(phase))
-
-
-def overlay(first: Target, second: Target) -> Target:
-    """A bird in either is a bird. Where two species meet, it is an unknown one."""
-    bird = np.minimum(first.bird, second.bird)
-    bird[(first.bird == 1) | (second.bird == 1)] = 1
-    species = np.maximum(first.species, second.species)
-    for one, another in (first, second), (second, first):
-        species[(one.species == OTHER) & (another.bird == 0)] = OTHER
-    in_first, in_second = ((each.bird == 1) | (each.species >= 0) for each in (first, second))
-    species[in_first & in_second & (first.species != second.species)] = IGNORE
-    return Target(bird, species)
+        target = Target(bird, species)
+        if settings.recolour:
+            recolour(power, settings.recolour, random)
+        for share, change in (settings.echo, add_echo), (settings.gaps, add_gaps):
+            if share and random.random() < share:
+                change(power, target, random)
+        return power, target

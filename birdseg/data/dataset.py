@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from birdseg.annotations import IGNORED, NOT_SPECIES, Event, Mask
+from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, NOT_SPECIES, Event, Mask
 from birdseg.audio import Audio, Source
 from birdseg.errors import BirdsegError
 
@@ -53,6 +53,13 @@ class Recording:
     @property
     def has_pixel_targets(self) -> bool:
         return self.mask is not None or self.events is not None
+
+    @property
+    def is_bird_free(self) -> bool:
+        labels = {*(event.label for event in self.events or ()), *(self.tags or ())}
+        labels.update(self.mask.painted_labels() if self.mask else ())
+        checked = self.coverage == Coverage.ALL_BIRDS and self.has_pixel_targets
+        return checked and labels <= {NOT_BIRD, ANNOTATED}
 
     def keeping(self, classes: Collection[str]) -> "Recording":
         """With every other species ignored, as in the paper's section 5.3."""

@@ -34,8 +34,13 @@ class Scorecard:
         self._pixels, self._segments = PixelCounts(len(classes)), SegmentCounts()
         self._species_events, self._bird_events = EventCounts(), EventCounts()
         self._every_bird_marked = True
+        self._bird_free_s = self._false_syllables = self._false_names = 0.0
 
     def add(self, recording: Recording, result: Segmentation) -> None:
+        if recording.is_bird_free:
+            self._bird_free_s += recording.duration_s
+            self._false_syllables += len(result.syllables)
+            self._false_names += sum(s.species != UNKNOWN for s in result.syllables)
         if self.classes:
             recording = recording.keeping(self.classes)
             if recording.species is not None:
@@ -61,6 +66,11 @@ class Scorecard:
             **(self._species_events.measures() if self.classes else any_bird),
             **{f"any_bird_{key}": value for key, value in any_bird.items() if self.classes},
         }
+        if hours := self._bird_free_s / 3600:
+            overall["bird_free_s"] = self._bird_free_s
+            overall["false_syllables_per_hour"] = self._false_syllables / hours
+            if self.classes:
+                overall["false_names_per_hour"] = self._false_names / hours
         presence = self.presence.species_measures() if self.presence else {}
         species = {
             name: _defined(

@@ -27,6 +27,9 @@ TITLES = {
     "any_bird_event_precision": "Event precision, species aside",
     "any_bird_event_recall": "Event recall, species aside",
     "any_bird_event_f1": "Event F1, species aside",
+    "bird_free_s": "Seconds of bird-free recordings",
+    "false_syllables_per_hour": "Syllables per hour in those",
+    "false_names_per_hour": "Of them with a species, per hour",
 }
 SPECIES_TITLES = {
     "recordings": "Recordings",
@@ -57,6 +60,8 @@ def summary(metrics: dict[str, Any]) -> str:
 def cell(key: str, value: float | None) -> str:
     if value is None or isinstance(value, int):
         return "-" if value is None else str(value)
+    if key.endswith(("_s", "_per_hour")):
+        return f"{value:.0f}"
     if key.startswith("hamming"):
         return f"{value:.2%}"
     return f"{value:.4f}" if key == "fpr" else f"{value:.3f}"

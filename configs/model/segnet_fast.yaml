@@ -12,6 +12,9 @@ crops:
   pitch_stretch: 0.05
   fade_db: 10
   low_pass: 0.05
+  recolour: 0.0
+  echo: 0.0
+  gaps: 0.0
   bag_crops: 4
 loss:
   plain: false

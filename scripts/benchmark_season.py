@@ -1,0 +1,144 @@
+"""Time and memory at a season's sizes. docs/speed.md has the figures."""
+
+import argparse
+import csv
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from benchmarking import endless, measured, write
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from birdseg.clock import Clock
+from birdseg.errors import plain_messages
+from birdseg.prediction.inputs import find_inputs
+from birdseg.prediction.store import Outcome, Packed, open_store
+
+RATE = 44100
+CALL_S = 0.2
+
+
+def long_files(model: Path, audio: Path, scratch: Path) -> None:
+    """One hour and ten, each with a call at a known time near its end."""
+    for hours in 1, 10:
+        path = write(scratch / "long.wav", endless(audio, RATE), hours * 3600, RATE)
+        with soundfile.SoundFile(path, "r+") as file:
+            file.seek(-40 * RATE, os.SEEK_END)
+            file.write(_call_in_noise(40, at_s=38))
+        out = scratch / f"out{hours}"
+        seconds, megabytes = measured("predict", path, "--model", model, "--out", out)
+        true_s = hours * 3600 - 2
+        near = (r for r in _rows(out / "syllables.csv") if abs(float(r["start_s"]) - true_s) < 1)
+        call = max(near, key=lambda row: float(row["snr_db"]))
+        start, end = float(call["start_s"]) - true_s, float(call["end_s"]) - true_s - CALL_S
+        middle = (float(call["time_5_s"]) + float(call["time_95_s"]) - CALL_S) / 2 - true_s
+        print(
+            f"{hours} h: {seconds:.1f} s, {megabytes:.0f} MB. The last call's start is off by "
+            f"{start * 1e3:+.1f} ms, its end by {end * 1e3:+.1f} "
+            f"and its middle by {middle * 1e3:+.1f}"
+        )
+
+
+def many_files(model: Path, audio: Path, scratch: Path) -> None:
+    """10,000 files of two seconds. Every hundredth is empty, junk, cut off or never closed."""
+    sound, folder, out = endless(audio, RATE), scratch / "in", scratch / "out"
+    for number in range(10_000):
+        (path := folder / f"site{number // 500}/{number}.wav").parent.mkdir(
+            exist_ok=True, parents=True
+        )
+        write(path, sound, 2, RATE)
+        if number % 100 == 0:
+            data = path.read_bytes()
+            bad = b"", b"junk" * 99, data[: len(data) // 2], data[:40] + bytes(4) + data[44:]
+            path.write_bytes(bad[number // 100 % 4])
+    for title in "First run", "Repeated":
+        seconds, megabytes = measured("predict", folder, "--model", model, "--out", out, status=1)
+        statuses = Counter(row["status"] for row in _rows(out / "recordings.csv"))
+        print(f"{title}: {seconds:.1f} s, {megabytes:.0f} MB, {dict(statuses)}")
+
+
+def bookkeeping(model: Path, audio: Path, scratch: Path) -> None:
+    """250,000 files and 20 million syllables: copies of one real minute's, not analysed again."""
+    folder, out, files, each = scratch / "in", scratch / "out", 250_000, 80
+    seed = write(scratch / "seed.wav", endless(audio, RATE), 60, RATE)
+    measured("predict", seed, "--model", model, "--out", out)
+    for number in range(files):
+        (path := folder / f"site{number // 5000}/{number}.wav").parent.mkdir(
+            exist_ok=True, parents=True
+        )
+        path.write_bytes(b"%d" % number)
+    inputs, start = find_inputs([folder]), time.perf_counter()
+    with open_store(out) as store:
+        (first,) = store.recordings()
+        (minute,) = store.minutes(first.id, with_runs=True)
+        packed = Packed.of(minute.where(np.arange(len(minute.measures)) < each))
+        store.discard(first.id)
+        for number, item in enumerate(inputs):
+            clock = Clock(datetime(2024, 4, 1) + timedelta(minutes=10 * (number % 5000)), "name")
+            store.add(recording := store.begin(), packed)
+            store.finish(recording, item, Outcome("ok", "", 60, 60, RATE, 1, "", clock))
+    gigabytes = (out / "results.sqlite").stat().st_size / 1e9
+    print(f"Stored in {time.perf_counter() - start:.0f} s, as {gigabytes:.1f} GB")
+    seconds, megabytes = measured("predict", folder, "--model", model, "--out", out)
+    with (out / "syllables.csv").open("rb") as file:
+        rows = sum(1 for _ in file) - 1
+    print(f"Resumed, and {rows:,} syllables written, in {seconds:.0f} s and {megabytes:.0f} MB")
+
+
+def training(model: Path, audio: Path, scratch: Path) -> None:
+    """20 hours in 120 files, each with a box every five seconds."""
+    sound, folder, run = endless(audio), scratch / "in", scratch / "run"
+    folder.mkdir()
+    for number in range(120):
+        write(folder / f"202405{number // 6 + 1:02d}_0{number % 6}0000.wav", sound, 600)
+    boxes = itertools.product(sorted(folder.iterdir()), range(0, 600, 5))
+    rows = (f"{path.name},{at},{at + 0.5},2000,8000,bird {at % 7}\n" for path, at in boxes)
+    (folder / "boxes.csv").write_text("file,start,end,low,high,species\n" + "".join(rows))
+    start, data = time.time(), ("data=folder", f"data.root={folder}")
+    seconds, megabytes = measured("train", *data, f"run_dir={run}", "trainer.max_steps=400")
+    logged = EventAccumulator(str(run)).Reload().Scalars("train/loss")[0]
+    print(
+        f"Step {logged.step} after {logged.wall_time - start:.0f} s; "
+        f"400 steps and validation in {seconds:.0f} s and {megabytes:.0f} MB"
+    )
+
+
+def _call_in_noise(duration_s: int, at_s: int) -> np.ndarray:
+    samples = 0.003 * np.random.default_rng(0).standard_normal(duration_s * RATE)
+    time_s = np.arange(round(CALL_S * RATE)) / RATE
+    ramp = np.minimum(np.minimum(time_s, CALL_S - time_s) / 0.003, 1)
+    call = 0.01 * ramp * np.sin(2 * np.pi * (5000 - 4000 * time_s) * time_s)
+    samples[at_s * RATE :][: len(call)] += call
+    return samples
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        yield from csv.DictReader(file)
+
+
+@plain_messages()
+def main() -> None:
+    parts = {part.__name__: part for part in (long_files, many_files, bookkeeping, training)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
+    options = parser.parse_args()
+    for name in options.parts:
+        print(parts[name].__doc__)
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](options.model, options.audio, Path(scratch))
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
