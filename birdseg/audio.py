@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -26,6 +27,8 @@ LOWEST_RATE = 1000
 LARGEST_SAMPLE = 1e12  # no recording is this loud, and a spectrum of more would overflow
 CUT_OFF = "the file is cut off"
 UNCLOSED = "the file was never closed: it holds more audio than its header says"
+RUNS_ON = "it runs on past the length that it states; convert it to FLAC to have it all read"
+TAG_BYTES = 1 << 14  # that may follow the audio
 _UNKNOWN_LENGTH = 2**63 - 1
 _RAW_SUBTYPES = "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"
 # libsndfile reads a cut-off file without complaint, but its log shows the size it was promised.
@@ -47,6 +50,7 @@ class Audio:
         self.comment = ""
         self._samples: np.ndarray | None = None
         self._unclosed: tuple[int, str] | None = None  # where its samples begin, and their subtype
+        self._is_stream = False  # MP3 or Ogg, whose stated length may fall short
         if isinstance(source, tuple):
             self.name = "the samples"
             self._samples, self.sample_rate = _checked(*source)
@@ -72,6 +76,7 @@ class Audio:
             if "lacks an end-of-stream bit" in file.extra_info:  # Ogg
                 self.damage = CUT_OFF
             self.comment, subtype = file.comment, file.subtype
+            self._is_stream = file.format in ("MP3", "OGG")
         if subtype in _RAW_SUBTYPES and (start := riff.unclosed_audio_start(self.name)):
             self._unclosed, self.damage = (start, subtype), UNCLOSED
             with self._open() as file:
@@ -151,20 +156,24 @@ class Audio:
                 self.damage = UNCLOSED
             elif position < 0.98 * self.length:  # an MP3's stated length may be an estimate
                 self.damage = CUT_OFF
+            elif self._is_stream and self._bytes.read(TAG_BYTES) and self._bytes.read(1):
+                self.damage = RUNS_ON
 
     @contextmanager
     def _open(self) -> Iterator[soundfile.SoundFile]:
         if not os.path.isfile(self.name):
             raise BirdsegError(f"{self.name}: no such file")
         with ExitStack() as stack:
+            source: Any = os.fsencode(self.name) if os.name == "posix" else self.name
+            layout: tuple[Any, ...] = ()
+            if self._unclosed:
+                start, subtype = self._unclosed
+                source = stack.enter_context(riff.FileFrom(self.name, start))
+                layout = self.sample_rate, self.channels, subtype, "LITTLE", "RAW"
+            elif self._is_stream:
+                source = self._bytes = stack.enter_context(open(self.name, "rb"))
             try:
-                if self._unclosed:
-                    start, subtype = self._unclosed
-                    raw = stack.enter_context(riff.FileFrom(self.name, start))
-                    layout = self.sample_rate, self.channels, subtype, "LITTLE", "RAW"
-                    file = _Sequential(raw, "r", *layout)
-                else:
-                    file = _Sequential(os.fsencode(self.name) if os.name == "posix" else self.name)
+                file = _Sequential(source, "r", *layout)
             except soundfile.LibsndfileError as error:
                 cause = f"not readable as audio: {error.error_string}"
                 cause = cause if os.path.getsize(self.name) else "the file is empty"

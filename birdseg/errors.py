@@ -1,5 +1,6 @@
 """What the commands show as a message, without a traceback."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ class BirdsegError(Exception):
 
 @contextmanager
 def plain_messages() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except BirdsegError as error:

@@ -34,7 +34,7 @@ def folded(name: str) -> str:
 
 
 def label_key(label: str) -> str:
-    return " ".join(folded(label).replace("_", " ").split())
+    return " ".join(folded(unicodedata.normalize("NFKC", label)).replace("_", " ").split())
 
 
 def by_number(name: str) -> tuple[str, str]:

@@ -89,6 +89,15 @@ def test_an_mp3_read_in_blocks_equals_one_read_whole(tmp_path, rate):
     np.testing.assert_allclose(read(path, rate), soundfile.read(path)[0], atol=1e-5)
 
 
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_audio_past_a_stated_length_is_not_dropped_silently(tmp_path, suffix):
+    soundfile.write(path := tmp_path / f"a.{suffix}", noise_with_tones(20, 16000), 16000)
+    path.write_bytes(2 * path.read_bytes())
+    audio = Audio(path)
+    audio.fingerprint()
+    assert audio.damage or audio.seconds_read > 39
+
+
 def test_a_tape_reads_what_slicing_would():
     random, samples = np.random.default_rng(0), noise_with_tones(100, 8000)
     tape = Tape(Audio((samples, 8000)), 8000)
