@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from birdseg.hardware import best_device, fast_dtype
+from birdseg.models.context import with_context
 from birdseg.models.layers import ConvBlock
 from birdseg.models.segnet import SegNet
 from birdseg.models.segnet_fast import SegNetFast
@@ -60,7 +61,7 @@ class NetworkSegmenter(Segmenter):
         count, rows, columns = logits.species[0].shape
         species = None
         if count:
-            probabilities = logits.species[0].permute(1, 2, 0).reshape(-1, count).softmax(1)
+            probabilities = with_context(logits, self.settings.get("context", 0)).softmax(1)
             named = probabilities[:, : self.settings["species"]].cpu().numpy()
             species = SpeciesMap(_cells(features.shape, rows, columns), named)
         if threshold is not None:

@@ -14,14 +14,17 @@ class SegNetFast(nn.Module):
     """Bird or not at every pixel, and species on cells of 8 x 8 pixels.
 
     `widths` are the channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the spectrogram's size.
+    `context` is the share for `with_context`, which prediction applies to the logits.
     """
 
-    def __init__(self, species: int, bins: int, widths: list[int], dropout: float) -> None:
+    def __init__(self, species: int, bins: int, widths: list[int], dropout: float, context: float = 0.0) -> None:
         super().__init__()
         if len(widths) != 5 or min(widths) < 1:
             raise BirdsegError(f"model.settings.widths needs five positive numbers, not {widths}")
         if not 0 <= dropout < 1:
             raise BirdsegError(f"model.settings.dropout must be from 0 to below 1, not {dropout}")
+        if not 0 <= context <= 1:
+            raise BirdsegError(f"model.settings.context must be from 0 to 1, not {context}")
         half, quarter, eighth, sixteenth, deepest = widths
         self.species = species
         self.encoder = nn.ModuleList(

@@ -2,6 +2,7 @@ name: segnet_fast
 settings:
   widths: [16, 32, 64, 96, 160]
   dropout: 0.1
+  context: 0.8 # how much of a sound's name comes from like sounds nearby
 crops:
   batch_size: 16
   frames: 192
