@@ -14,7 +14,7 @@ WIDE_BAND = "spectrogram.sample_rate=24000", "spectrogram.hop=192"
 OPTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "hja_masks": {"segnet": ("trainer.max_steps=400", "trainer.validations=1")},
     "nips4bplus": {
-        "segnet": ("trainer.max_steps=1000", "trainer.validations=1", *WIDE_BAND),
+        "segnet": ("trainer.max_steps=500", "trainer.validations=0", *WIDE_BAND),
         "mlr": WIDE_BAND,
     },
 }

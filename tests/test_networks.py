@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy import special
 from torch import nn
 
 from birdseg.data.targets import IGNORE
 from birdseg.models import network as network_module
+from birdseg.models.context import with_context
 from birdseg.models.layers import Logits, pool, unpool
 from birdseg.models.network import NetworkSegmenter, build_network
 from birdseg.training.loss import LossSettings, segmentation_loss
@@ -119,6 +121,22 @@ def test_a_pixel_teaches_the_species_of_its_own_cell():
     assert loss.item() == pytest.approx(-logits.species[0, :, 1, 2].log_softmax(0)[2].item())
 
 
+def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness():
+    random = np.random.default_rng(0)
+    bird, species = random.random((6, 40)) ** 4, random.normal(0, 3, (4, 6, 40))
+    logits = Logits(torch.tensor(bird).logit()[None], torch.tensor(species)[None])
+    found = with_context(logits, 0.8).softmax(1).reshape(6, 40, 4).numpy()
+    centred, (rows, columns) = species - species.mean(axis=0), np.indices(bird.shape)
+    units = centred / np.linalg.norm(centred, axis=0)
+    for row, column in np.ndindex(bird.shape):
+        distance = ((rows - row) / 4) ** 2 + ((columns - column) / 24) ** 2
+        likeness = np.tensordot(units[:, row, column], units, 1)
+        weights = bird * (bird > 0.05) * np.exp(3 * likeness - distance / 2)
+        context, own = np.tensordot(centred, weights / weights.sum()), centred[:, row, column]
+        expected = special.softmax(0.2 * own + 0.8 * context if bird[row, column] > 0.05 else own)
+        np.testing.assert_allclose(found[row, column], expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(16, 90), (40, 12)])
 def test_orthogonalising_approximates_the_polar_factor(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
@@ -150,7 +168,9 @@ def test_16_bit_inference_agrees_with_fp32(trained, device):
     network.load_state_dict({k: torch.tensor(v) for k, v in model.segmenter.arrays.items()})
     features = model.front_end.features(soundscape("", 2, np.random.default_rng(3)).source[0])
     exact, quick = (
-        NetworkSegmenter("segnet_fast", {}, network, torch.device(on), dtype).segment(features, 0.5)
+        NetworkSegmenter(
+            "segnet_fast", model.segmenter.settings, network, torch.device(on), dtype
+        ).segment(features, 0.5)
         for on, dtype in [("cpu", torch.float32), (device, torch.bfloat16)]
     )
     assert (exact.mask & quick.mask).sum() > 0.9 * (exact.mask | quick.mask).sum() > 0

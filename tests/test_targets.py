@@ -41,7 +41,7 @@ def taught(**annotations):
     ("coverage", "sound", "quiet"),
     [
         (Coverage.STUDIED, (IGNORE, OTHER), 0),
-        (Coverage.ALL_BIRDS, (0, OTHER), 0),
+        (Coverage.ALL_BIRDS, (0, IGNORE), 0),
         (Coverage.MARKED, (IGNORE, IGNORE), IGNORE),
     ],
 )
@@ -74,7 +74,7 @@ def test_tags_cover_the_sounds_that_no_box_names():
         (0, IGNORE),
     )
     assert taught(tags=frozenset({UNKNOWN}))["note"] == (IGNORE, IGNORE)
-    assert taught(tags=frozenset())["note"] == (0, OTHER)
+    assert taught(tags=frozenset())["note"] == (0, IGNORE)
 
 
 def test_boxes_and_tags_name_the_birds_of_a_plain_mask():

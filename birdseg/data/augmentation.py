@@ -1,11 +1,9 @@
-"""What distance, woods and other sounds would do to a crop. Powers are over the noise."""
+"""Mixing other sounds into a crop. Powers are over the noise."""
 
 import numpy as np
 from scipy import signal
 
 from birdseg.data.targets import IGNORE, OTHER, Target
-
-ABOVE_NOISE = np.float32(3)  # a power that noise alone seldom reaches
 
 
 def blend(
@@ -29,26 +27,17 @@ def overlay(first: Target, second: Target) -> Target:
     return Target(bird, species)
 
 
-def recolour(power: np.ndarray, most: float, random: np.random.Generator) -> None:
-    """Scales the decibels above the noise, by a factor that drifts with frequency."""
-    knots = most * (random.uniform(-1, 1) + random.uniform(-1, 1, 6))
-    change = np.interp(np.linspace(0, 5, len(power)), np.arange(6), knots).astype(np.float32)
-    power *= np.exp(np.log(np.maximum(power / ABOVE_NOISE, 1)) * change[:, None])
-
-
-def add_echo(power: np.ndarray, target: Target, random: np.random.Generator) -> None:
-    """A tail that dies away over 3 to 16 frames. Nobody said whether a tail is bird."""
-    keep, strength = np.exp(-1 / random.uniform(3, 16)), 10 ** random.uniform(-1.5, 0)
-    taps = np.float32([0, strength * (1 - keep)]), np.float32([1, -keep])
-    tail = signal.lfilter(*taps, np.maximum(power - ABOVE_NOISE, 0) * (target.bird != 0))
-    power += tail * random.standard_exponential(power.shape, np.float32)
-    target.bird[(tail > 1) & (target.bird == 0)] = IGNORE
-
-
-def add_gaps(power: np.ndarray, target: Target, random: np.random.Generator) -> None:
-    """Hides a band and a stretch under noise, so that no one detail has to name the species."""
-    for axis, longest in (0, len(power) // 8), (1, power.shape[1] // 5):
-        first = random.integers(power.shape[axis])
-        gap = (slice(None),) * axis + (slice(first, first + random.integers(longest)),)
-        power[gap] = random.standard_exponential(power[gap].shape, np.float32)
-        target.bird[gap], target.species[gap] = 0, IGNORE
+def add_clutter(power: np.ndarray, target: Target, random: np.random.Generator) -> None:
+    """Clicks and rustles across the whole band, which few training sets have enough of."""
+    rows, frames = power.shape
+    onsets = random.random(frames) < 10 ** random.uniform(-2, -0.7)
+    strengths = onsets * 10 ** (random.uniform(0, 1.5) + random.uniform(0, 1.5, frames))
+    envelope = signal.lfilter([1], [1, -np.exp(-(10 ** random.uniform(-1.1, 0.3)))], strengths)
+    # Each has the crop's colour, and a little of its own.
+    own = random.uniform(-0.5, 0, (8, frames + 1))[:, onsets.cumsum()]
+    bels = random.uniform(-1.2, 0, (8, 1)) + own
+    knots = np.maximum(0, 1 - np.abs(np.linspace(0, 7, rows)[:, None] - np.arange(8)))
+    level = np.exp(np.log(10) * (knots @ bels), dtype=np.float32) * envelope.astype(np.float32)
+    drowned = (level > 1) & (3 * level > power) & (target.bird == 1)
+    target.bird[drowned], target.species[drowned] = IGNORE, IGNORE
+    power += level * random.standard_exponential(power.shape, np.float32)

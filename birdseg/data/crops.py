@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from birdseg.data.augmentation import add_echo, add_gaps, blend, overlay, recolour
+from birdseg.data.augmentation import add_clutter, blend, overlay
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
 from birdseg.data.places import Place, Places
@@ -30,9 +30,7 @@ class CropSettings:
     pitch_stretch: float = 0.0
     fade_db: float = 0.0  # how much further into the noise a crop may be pushed
     low_pass: float = 0.0  # share of crops that lose their top, as at a lower sample rate
-    recolour: float = 0.0  # how much a sound's decibels over the noise may change, as a fraction
-    echo: float = 0.0  # share of crops that get one
-    gaps: float = 0.0  # share of crops with a band and a stretch hidden
+    clutter: float = 0.0  # share of crops that get clicks and rustles
     bag_crops: int = 4  # the most crops of a tagged recording that are judged together
 
     def __post_init__(self) -> None:
@@ -117,6 +115,8 @@ class Crops:
         elif settings.fade_db:
             noise = random.standard_exponential(power.shape, np.float32)
             power = blend(power, noise, 10 ** (-random.uniform(0, settings.fade_db) / 10), random)
+        if settings.clutter and random.random() < settings.clutter:
+            add_clutter(power, target, random)
         if random.random() < settings.low_pass:
             top = random.integers(len(power) // 3, len(power))
             power[top:], target.bird[top:], target.species[top:] = 0, 0, IGNORE
@@ -148,10 +148,4 @@ class Crops:
             bags.setdefault(place.recording, False)
             bag = list(bags).index(place.recording)
             species[species == TAGGED] = len(self.examples.classes) + 1 + bag
-        target = Target(bird, species)
-        if settings.recolour:
-            recolour(power, settings.recolour, random)
-        for share, change in (settings.echo, add_echo), (settings.gaps, add_gaps):
-            if share and random.random() < share:
-                change(power, target, random)
-        return power, target
+        return power, Target(bird, species)

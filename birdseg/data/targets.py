@@ -85,9 +85,9 @@ def _unmarked_target(
             near_a_bird[_widened(area, rows, frames, frames)] = True
     bird = np.where(known & (birdless | ~sounds.audible), 0, IGNORE).astype(np.int8)
     species = np.full(sounds.shape, IGNORE, np.int16)
-    heard = sounds.prominent & known & ~near_a_bird
+    # Background is not taught as "none of these" too: that costs faint birds their names.
+    heard = sounds.prominent & known & ~near_a_bird & ~birdless
     species[heard] = TAGGED if tagged else IGNORE if recording.tags else OTHER
-    species[heard & birdless] = OTHER
     return Target(bird, species)
 
 

@@ -25,7 +25,7 @@ def with_context(logits: Logits, share: float) -> Tensor:
     (active,) = (bird > LEAST_BIRD).nonzero(as_tuple=True)
     own = cells[active] - cells[active].mean(1, keepdim=True)
     look = nn.functional.normalize(own) * LIKENESS**0.5
-    place = torch.stack([active // columns / REACH[0], active % columns / REACH[1]], dim=1)
+    place = torch.stack([active // columns / REACH[0], active % columns / REACH[1]], dim=1).to(own)
     keys = slice(None, None, len(active) // MOST_KEYS + 1)
     # -|a - b|^2 / 2 is a.b - |b|^2 / 2, but for a term that the softmax drops.
     both = torch.cat([look, place], dim=1)

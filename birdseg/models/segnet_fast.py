@@ -17,7 +17,9 @@ class SegNetFast(nn.Module):
     `context` is the share for `with_context`, which prediction applies to the logits.
     """
 
-    def __init__(self, species: int, bins: int, widths: list[int], dropout: float, context: float = 0.0) -> None:
+    def __init__(
+        self, species: int, bins: int, widths: list[int], dropout: float, context: float = 0.0
+    ) -> None:
         super().__init__()
         if len(widths) != 5 or min(widths) < 1:
             raise BirdsegError(f"model.settings.widths needs five positive numbers, not {widths}")

@@ -24,7 +24,7 @@ class LossSettings:
     plain: bool
     species_weight: float = 1.0
     other_weight: float = 1.0  # of the sounds that are none of the species, within that term
-    tag_weight: float = 0.25
+    tag_weight: float = 0.1
     label_smoothing: float = 0.0
 
     def __post_init__(self) -> None:
@@ -42,9 +42,6 @@ def segmentation_loss(
         return {"loss": _bird_loss(logits.bird, truth, known)}
     if settings.plain:
         known = known * ((bird == 0) | (species != IGNORE))
-    # Only tags need background taught as "none of these". It costs faint birds their names.
-    if settings.plain or not len(tags):
-        species = species.masked_fill(bird == 0, IGNORE)
 
     # Pixels with one label in one cell count together, so no full-size map per species is formed.
     _, _, rows, columns = logits.species.shape

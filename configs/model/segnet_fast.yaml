@@ -13,15 +13,13 @@ crops:
   pitch_stretch: 0.05
   fade_db: 10
   low_pass: 0.05
-  recolour: 0.0
-  echo: 0.0
-  gaps: 0.0
-  bag_crops: 4
+  clutter: 0.2
+  bag_crops: 1
 loss:
   plain: false
   species_weight: 0.5
   other_weight: 0.3
-  tag_weight: 0.25
+  tag_weight: 0.1
   label_smoothing: 0.05
 optimizer:
   name: muon
