@@ -32,7 +32,6 @@ class Syllable:
     species: str
     confidence: float  # the score of `species`; for "unknown", the same as `bird_score`
     id: int = field(repr=False)
-    pixels: int = field(repr=False)
     peak_hz: float = field(repr=False)
     time_5_s: float = field(repr=False)
     time_95_s: float = field(repr=False)

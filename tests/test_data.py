@@ -15,11 +15,11 @@ from birdseg.annotations import IGNORED, NOT_BIRD, UNKNOWN, Event
 from birdseg.annotations.nips4b import read_intervals
 from birdseg.data import examples as examples_module
 from birdseg.data import hja_masks, nips4bplus, synthetic
-from birdseg.data.augmentation import add_clutter, blend, overlay
 from birdseg.data.catalogue import load_dataset
 from birdseg.data.crops import Crops, CropSettings
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
+from birdseg.data.mixing import blend, overlay
 from birdseg.data.splits import cross_validated
 from birdseg.data.targets import IGNORE, Target, mask_target
 from birdseg.spectrogram import FrontEnd
@@ -171,16 +171,6 @@ def test_blended_noise_is_still_noise():
     random = np.random.default_rng(0)
     blended = blend(*random.standard_exponential((2, 20_000), np.float32), 0.3, random)
     assert stats.kstest(blended, "expon").pvalue > 0.01
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_clutter_is_background_and_a_bird_that_it_drowns_is_ignored(seed):
-    power, bird = np.ones((64, 200), np.float32), np.zeros((64, 200), np.int8)
-    power[10], power[50], bird[[10, 50]] = 1e9, 2, 1
-    target = Target(bird, np.where(bird, 3, IGNORE))
-    add_clutter(power, target, np.random.default_rng(seed))
-    assert (target.bird[10] == 1).all() and not target.bird[11:50].any()
-    assert (target.species[50][power[50] > 30] == IGNORE).all() and power[11:50].max() > 2
 
 
 def test_overlaid_targets():

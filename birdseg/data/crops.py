@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from birdseg.data.augmentation import add_clutter, blend, overlay
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
+from birdseg.data.mixing import blend, overlay
 from birdseg.data.places import Place, Places
 from birdseg.data.targets import IGNORE, OTHER, TAGGED, Target
 from birdseg.errors import BirdsegError
@@ -30,7 +30,6 @@ class CropSettings:
     pitch_stretch: float = 0.0
     fade_db: float = 0.0  # how much further into the noise a crop may be pushed
     low_pass: float = 0.0  # share of crops that lose their top, as at a lower sample rate
-    clutter: float = 0.0  # share of crops that get clicks and rustles
     bag_crops: int = 4  # the most crops of a tagged recording that are judged together
 
     def __post_init__(self) -> None:
@@ -115,8 +114,6 @@ class Crops:
         elif settings.fade_db:
             noise = random.standard_exponential(power.shape, np.float32)
             power = blend(power, noise, 10 ** (-random.uniform(0, settings.fade_db) / 10), random)
-        if settings.clutter and random.random() < settings.clutter:
-            add_clutter(power, target, random)
         if random.random() < settings.low_pass:
             top = random.integers(len(power) // 3, len(power))
             power[top:], target.bird[top:], target.species[top:] = 0, 0, IGNORE

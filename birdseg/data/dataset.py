@@ -3,13 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from statistics import median
 
 from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, NOT_SPECIES, Event, Mask
 from birdseg.audio import Audio, Source
 from birdseg.errors import BirdsegError
-
-SONG_S = 0.7
 
 
 class Coverage(StrEnum):
@@ -77,12 +74,6 @@ class Recording:
             species=self.species and self.species.intersection(classes),
             tags=self.tags and frozenset(map(kept, self.tags)),
         )
-
-
-def marks_songs(recordings: Sequence[Recording]) -> bool:
-    """Whether the marks are of whole songs, not syllables."""
-    events = [e for r in recordings for e in r.events or () if e.label not in NOT_SPECIES]
-    return bool(events) and median(event.end_s - event.start_s for event in events) > SONG_S
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from birdseg.data.dataset import Coverage, Recording
 # that its window is read once for several crops.
 POOL_PLACES = 256
 POOL_STEPS = 96
-NO_BIRDS, NO_BIRDS_WEIGHT = "", 0.04
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,12 @@ class Places:
         for recording in recordings:
             for label, start_s, end_s in _annotated_spans(recording):
                 spans[recording, label].append((start_s, end_s))
-            if recording.is_bird_free:
-                spans[recording, NO_BIRDS].append((0, recording.duration_s))
             for label in sorted(recording.tags or ()):
                 spans.setdefault((recording, label), [])
         self._annotated = [item for item in spans.items() if item[0][1] not in (ANNOTATED, IGNORED)]
         recordings_with = Counter(label for _, label in spans)
-        # Otherwise, the more species there are, the less a network would hear of anything else.
-        extra = NO_BIRDS_WEIGHT * len(recordings_with)
         self._annotated_odds = np.cumsum(
-            [
-                recordings_with[label] ** -balance * (1 + extra * (label == NO_BIRDS))
-                for (_, label), _ in self._annotated
-            ]
+            [recordings_with[label] ** -balance for (_, label), _ in self._annotated]
         )
         self._known = [(r, *span) for r in recordings for span in _known_spans(r)]
         self._known_odds = np.cumsum([end_s - start_s for _, start_s, end_s in self._known])

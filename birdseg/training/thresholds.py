@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from birdseg.data.dataset import Recording, marks_songs
+from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
+from birdseg.data.targets import mask_target
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pixels import ScoreHistogram
 from birdseg.evaluation.recordings import PresenceTable
-from birdseg.evaluation.scorecard import Scorecard, segmented
+from birdseg.evaluation.scorecard import segmented
+from birdseg.evaluation.segments import SegmentCounts
 from birdseg.models.model import Model
 from birdseg.parallel import ordered_map
 from birdseg.regions import without_specks
@@ -21,7 +23,7 @@ from birdseg.syllables import Thresholds
 AUTO, ARGMAX = "auto", "argmax"
 CANDIDATES = np.arange(5, 96) / 100
 SIZES = 12, 25, 50, 100, 200, 400
-USUAL = {"bird": 0.5, "species": 0.5, "min_pixels": 12}
+USUAL = {"bird": 0.5, "species": 0.5, "min_pixels": 25}
 
 
 @dataclass(frozen=True)
@@ -89,20 +91,16 @@ def _best_bird(
 
 
 def _best_size(model: Model, validation: Sequence[Recording]) -> int | None:
-    """By the mapping score if there are masks, and else by event F1, species aside."""
+    """By the mapping score, which needs masks."""
     model = replace(model, thresholds=replace(model.thresholds, min_pixels=0))
-    painted = [recording for recording in validation if recording.mask]
-    # Marks of whole songs say nothing of how large a syllable is.
-    marked = [] if marks_songs(validation) else [r for r in validation if r.events is not None]
-    scorecards = {size: Scorecard(()) for size in SIZES}
-    for recording in painted or marked:
-        result = segmented(model, recording)
-        for size, scorecard in scorecards.items():
-            labels = without_specks(result.labels > 0, size) * result.labels
-            syllables = [s for s in result.syllables if s.pixels >= size]
-            scorecard.add(recording, replace(result, labels=labels, syllables=syllables))
-    key = "mapping_score" if painted else "event_f1"
-    scores = np.array([scorecard.metrics().get(key, 0) for scorecard in scorecards.values()])
+    counts = {size: SegmentCounts() for size in SIZES}
+    for recording in validation:
+        if (mask := recording.mask) is not None:
+            result, bird = segmented(model, recording), mask_target(mask, ()).bird
+            for size, count in counts.items():
+                kept = without_specks(result.labels > 0, size)
+                count.add(result.grid.resample(kept, mask.grid, range(bird.shape[1])), bird)
+    scores = np.nan_to_num([count.mapping_score() for count in counts.values()])
     return SIZES[scores.argmax()] if scores.any() else None
 
 

@@ -13,7 +13,6 @@ crops:
   pitch_stretch: 0.05
   fade_db: 10
   low_pass: 0.05
-  clutter: 0.2
   bag_crops: 1
 loss:
   plain: false

@@ -1,9 +1,11 @@
 """A surveyed folder as a data set."""
 
 from dataclasses import replace
+from statistics import median
 
+from birdseg.annotations import NOT_SPECIES
 from birdseg.bouts import USUAL_GAP_S
-from birdseg.data.dataset import Dataset, marks_songs
+from birdseg.data.dataset import Dataset
 from birdseg.data.folder.labels import RESERVED
 from birdseg.data.folder.settings import FolderSettings
 from birdseg.data.folder.survey import Survey, survey_folder
@@ -18,6 +20,7 @@ from birdseg.errors import BirdsegError
 
 # A folder with one of these in it is a public set, which has a reader of its own.
 LAYOUTS = {"temporal_annotations_nips4b": "nips4bplus", "essential_data": "mlsp"}
+SONG_S = 0.7  # marks that are usually longer than this are whole songs
 
 
 def public_layout(root: str) -> str | None:
@@ -61,8 +64,9 @@ def as_dataset(survey: Survey, settings: FolderSettings) -> Dataset:
             train, test = held_out(split.train, share, loss=0)
             split = replace(split, train=train, test=test)
         dataset = Dataset(classes, split)
-    gap_s = USUAL_GAP_S if marks_songs(recordings) else None
-    return replace(dataset, bout_gap_s=gap_s, own_split=True)
+    events = [e for r in recordings for e in r.events or () if e.label not in NOT_SPECIES]
+    songs = bool(events) and median(event.end_s - event.start_s for event in events) > SONG_S
+    return replace(dataset, bout_gap_s=USUAL_GAP_S if songs else None, own_split=True)
 
 
 def split_statements(survey: Survey, dataset: Dataset) -> list[str]:
