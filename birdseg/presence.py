@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, logit
 
 from birdseg.annotations import UNKNOWN
 from birdseg.syllables import Minute, Syllable
@@ -69,7 +68,8 @@ class Presence:
         return sorted(self._naming.labels[:-1][self._named & enough])
 
     def scores(self, duration_s: float) -> np.ndarray:
-        return expit(self._levels(duration_s)[0])
+        odds = np.exp(self._levels(duration_s)[0])
+        return odds / (1 + odds)
 
     def _levels(self, duration_s: float) -> np.ndarray:
         doubt = math.log(max(1, duration_s / CLIP_S))
@@ -77,4 +77,6 @@ class Presence:
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:
-    return logit(np.minimum(scores, 1 - 1e-7))
+    scores = np.minimum(scores, 1 - 1e-7)
+    with np.errstate(divide="ignore"):
+        return np.log(scores / (1 - scores))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import connected_components
+import scipy  # its parts load when first used, so that predict's workers start sooner
 
 from birdseg.segmenter import Maps, SpeciesMap
 
@@ -43,7 +42,7 @@ class Region:
 
 def without_specks(mask: np.ndarray, min_pixels: int) -> np.ndarray:
     """The mask less its regions of fewer than `min_pixels`."""
-    labels, _ = ndimage.label(mask)
+    labels, _ = scipy.ndimage.label(mask)
     return mask & (np.bincount(labels.ravel()) >= min_pixels)[labels]
 
 
@@ -61,7 +60,7 @@ def find_regions(
     maps: Maps, power_over_noise: np.ndarray, noise: np.ndarray, first_frame: int
 ) -> list[Region]:
     """`noise` is each row's power."""
-    labels, count = ndimage.label(maps.mask)
+    labels, count = scipy.ndimage.label(maps.mask)
     if not count:
         return []
     rows, columns = np.divmod(np.flatnonzero(maps.mask), maps.mask.shape[1])
@@ -75,7 +74,9 @@ def find_regions(
         choices = probabilities.shape[1] + 1
         ballots = owner * choices + SpeciesMap(patch, probabilities).with_others().argmax(1)[patch]
         votes = np.bincount(ballots, minlength=count * choices).reshape(count, choices)
-        evidence = sparse.coo_array((bird, (owner, patch)), (count, len(used))) @ probabilities
+        evidence = (
+            scipy.sparse.coo_array((bird, (owner, patch)), (count, len(used))) @ probabilities
+        )
 
     runs, run_counts = find_runs(rows, columns + first_frame, owner)
     bounds = run_counts.cumsum() - run_counts
@@ -103,11 +104,13 @@ class RegionJoiner:
         regions = [region for region in regions if region.first != edge]
         # Pieces on either side of the edge are one region if they meet it in the same row.
         met_by: dict[int, int] = {}
-        links = sparse.dok_array((len(pieces), len(pieces)), dtype=bool)
+        links = scipy.sparse.dok_array((len(pieces), len(pieces)), dtype=bool)
         for at, piece in enumerate(pieces):
             for row in piece.runs[(piece.runs[:, 1:] == edge).any(axis=1), 0].tolist():
                 links[at, met_by.setdefault(row, at)] = True
-        count, groups = connected_components(links, directed=False) if pieces else (0, ())
+        count, groups = (
+            scipy.sparse.csgraph.connected_components(links, False) if pieces else (0, ())
+        )
         for group in range(count):
             regions.append(Region.joining([pieces[at] for at in np.flatnonzero(groups == group)]))
         grows = [r.stop == frames.stop and r.stop - r.first < MOST_FRAMES for r in regions]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from birdseg.audio import Audio, Tape
 from birdseg.errors import BirdsegError

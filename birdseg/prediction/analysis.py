@@ -67,9 +67,9 @@ def analysed(
             if count % REPORT_WINDOWS == 0:
                 yield audio.samples_read / audio.length
         yield from map(Packed.of, stream.finish())
-    except (BirdsegError, OSError) as error:
+    except Exception as error:  # a damaged file can surface as nearly any exception
         cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
-        yield Outcome("failed", as_text(cause))
+        yield Outcome("failed", as_text(cause or type(error).__name__))
         return
     if audio.seconds_read < model.front_end.fft_size / model.front_end.sample_rate:
         remark = "shorter than one frame, so nothing can be found in it"

@@ -49,9 +49,10 @@ def predict(
             statuses = _analyse(store, pool, waiting)
             pool.close()
             statuses["ok"] += (earlier := len(inputs) - len(waiting))
-            done = f" {earlier} had been analysed before." if earlier else ""
-            print(f"{_counted(statuses)}.{done}")
-            return _write(Results(store, choices), out, request) or int(statuses["failed"] > 0)
+            results = Results(store, choices)
+            if earlier or len(results.recordings) != len(inputs):
+                print(f"Given {_counted(statuses)}. {earlier} had been analysed before.")
+            return _write(results, out, request) or int(statuses["failed"] > 0)
 
 
 def rewrite_tables(out: Path, request: Request) -> int:
