@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 import scipy  # its parts load when first used, so that predict's workers start sooner
@@ -69,7 +69,9 @@ def find_regions(
 
     votes = evidence = np.zeros((count, 0))
     if maps.species:
-        used, patch = np.unique(maps.species.patch[rows, columns], return_inverse=True)
+        patch = maps.species.patch[rows, columns]
+        is_used = np.bincount(patch) > 0
+        used, patch = np.flatnonzero(is_used), is_used.cumsum()[patch] - 1
         probabilities = maps.species.probabilities[used]
         choices = probabilities.shape[1] + 1
         ballots = owner * choices + SpeciesMap(patch, probabilities).with_others().argmax(1)[patch]
@@ -81,15 +83,19 @@ def find_regions(
     runs, run_counts = find_runs(rows, columns + first_frame, owner)
     bounds = run_counts.cumsum() - run_counts
     fields = (
-        np.split(runs, bounds[1:]),
+        _pieces(runs, run_counts),
         np.minimum.reduceat(runs[:, 1], bounds).tolist(),
         np.maximum.reduceat(runs[:, 2], bounds).tolist(),
         np.bincount(owner).tolist(),
         np.bincount(owner, bird).tolist(),
     )
     levels = np.column_stack([power_over_noise[rows, columns] * noise[rows], noise[rows]])
-    own_levels = np.split(levels[np.argsort(owner, kind="stable")], np.bincount(owner).cumsum())
+    own_levels = _pieces(levels[np.argsort(owner, kind="stable")], np.bincount(owner))
     return list(map(Region, *fields, votes, evidence, own_levels))
+
+
+def _pieces(array: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    return [array[first:stop] for first, stop in pairwise([0, *lengths.cumsum().tolist()])]
 
 
 class RegionJoiner:

@@ -7,7 +7,7 @@ from torch import nn
 from birdseg.data.targets import IGNORE
 from birdseg.models import network as network_module
 from birdseg.models.context import with_context
-from birdseg.models.layers import Logits, pool, unpool
+from birdseg.models.layers import Logits, pool, spread_out, unpool
 from birdseg.models.network import NetworkSegmenter, build_network
 from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import orthogonalised
@@ -124,8 +124,12 @@ def test_a_pixel_teaches_the_species_of_its_own_cell():
 def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness():
     random = np.random.default_rng(0)
     bird, species = random.random((6, 40)) ** 4, random.normal(0, 3, (4, 6, 40))
-    logits = Logits(torch.tensor(bird).logit()[None], torch.tensor(species)[None])
-    found = with_context(logits, 0.8).softmax(1).reshape(6, 40, 4).numpy()
+    found = (
+        with_context(torch.tensor(species), torch.tensor(bird), 0.8)
+        .softmax(1)
+        .reshape(6, 40, 4)
+        .numpy()
+    )
     centred, (rows, columns) = species - species.mean(axis=0), np.indices(bird.shape)
     units = centred / np.linalg.norm(centred, axis=0)
     for row, column in np.ndindex(bird.shape):
@@ -174,3 +178,8 @@ def test_16_bit_inference_agrees_with_fp32(trained, device):
         for on, dtype in [("cpu", torch.float32), (device, torch.bfloat16)]
     )
     assert (exact.mask & quick.mask).sum() > 0.9 * (exact.mask | quick.mask).sum() > 0
+
+
+def test_spreading_out_is_pixel_shuffle():
+    image = torch.randn(2, 4, 3, 5)
+    assert torch.equal(spread_out(image), nn.functional.pixel_shuffle(image, 2)[:, 0])

@@ -57,11 +57,13 @@ class NetworkSegmenter(Segmenter):
     @torch.inference_mode()
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
         logits = self._network(torch.from_numpy(features)[None].to(self._device, self._dtype))
-        foreground = logits.bird[0].sigmoid().cpu().numpy()
+        bird = logits.bird[0].sigmoid_()
+        foreground = bird.cpu().numpy()
         count, rows, columns = logits.species[0].shape
         species = None
         if count:
-            probabilities = with_context(logits, self.settings.get("context", 0)).softmax(1)
+            context = self.settings.get("context", 0)
+            probabilities = with_context(logits.species[0], bird, context).softmax(1)
             named = probabilities[:, : self.settings["species"]].cpu().numpy()
             species = SpeciesMap(_cells(features.shape, rows, columns), named)
         if threshold is not None:

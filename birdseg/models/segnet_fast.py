@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from birdseg.errors import BirdsegError
-from birdseg.models.layers import ConvBlock, Logits, conv_stack, padded, pool, unpool
+from birdseg.models.layers import ConvBlock, Logits, conv_stack, padded, pool, spread_out, unpool
 from birdseg.spectrogram import STRIDE
 
 SPECIES_CELL = 8
@@ -76,7 +76,7 @@ class SegNetFast(nn.Module):
         scales = [self.bottleneck(image)]
         for level in self.decoder:
             scales.append(unpool(level(scales[-1]), *skips.pop()))
-        bird = nn.functional.pixel_shuffle(self.bird_head(scales[-1]), 2)[:, 0]
+        bird = spread_out(self.bird_head(scales[-1]))
 
         # The deepest scale hears the most, and the two finer ones sharpen its answer.
         species = self.species_heads[0](self.dropout(scales[0]))

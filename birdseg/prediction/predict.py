@@ -116,8 +116,9 @@ def _write(results: Results, out: Path, request: Request) -> int:
     syllables = write_tables(results, out, "parquet" in request.formats)
     outcomes = [recording.stored.outcome for recording in results.recordings]
     hours = sum(outcome.analysed_s for outcome in outcomes) / 3600
+    length = f"{hours:,.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
     print(
-        f"{out} holds {syllables:,} syllables from {hours:,.2f} hours of audio, in "
+        f"{out} holds {syllables:,} syllables from {length} of audio, in "
         f"{_counted(Counter(outcome.status for outcome in outcomes))}."
     )
     for remark in results.remarks():

@@ -1,6 +1,8 @@
 """Worker processes. A decoder that crashes takes only its own worker with it."""
 
+import gc
 import multiprocessing
+import os
 import signal
 import threading
 from collections import deque
@@ -17,6 +19,12 @@ from birdseg.prediction.store import Outcome, Packed
 
 MOST_PROCESSES = 8  # each holds a copy of torch; any more cores go to threads
 ATTEMPTS = 2
+_ENVIRONMENT = {
+    # Or glibc hands each window's arrays back to the system, and faulting them in costs a tenth.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "OMP_NUM_THREADS": "1",
+}
 
 # None means that a worker died, and that what it sent of this recording is void.
 Message = Packed | float | Outcome | None
@@ -90,9 +98,13 @@ class Workers:
         # A child inherits this, so Ctrl-C finds it deaf even before its first line has run.
         is_main = threading.current_thread() is threading.main_thread()
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None
+        added = _ENVIRONMENT.keys() - os.environ.keys()
+        os.environ.update({key: _ENVIRONMENT[key] for key in added})
         try:
             process.start()
         finally:
+            for key in added:
+                del os.environ[key]
             if is_main:
                 signal.signal(signal.SIGINT, handler)
         theirs.close()
@@ -120,6 +132,9 @@ def _stop(worker: _Worker) -> None:
 
 def _serve(*arguments: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # torch's import makes many objects, and no garbage
     from birdseg.prediction.analysis import serve
 
+    gc.freeze()
+    gc.enable()
     serve(*arguments)
