@@ -121,9 +121,11 @@ def test_a_pixel_teaches_the_species_of_its_own_cell():
     assert loss.item() == pytest.approx(-logits.species[0, :, 1, 2].log_softmax(0)[2].item())
 
 
-def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness():
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("most", [0.04, 0.06, 1])  # with no bird cell, a few and many
+def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness(most):
     random = np.random.default_rng(0)
-    bird, species = random.random((6, 40)) ** 4, random.normal(0, 3, (4, 6, 40))
+    bird, species = most * random.random((6, 40)) ** 4, random.normal(0, 3, (4, 6, 40))
     found = (
         with_context(torch.tensor(species), torch.tensor(bird), 0.8)
         .softmax(1)

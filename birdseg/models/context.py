@@ -21,6 +21,8 @@ def with_context(species: Tensor, foreground: Tensor, share: float) -> Tensor:
     side = len(foreground) // rows
     bird = nn.functional.avg_pool2d(foreground[None], side, ceil_mode=True).flatten()
     (active,) = (bird > LEAST_BIRD).nonzero(as_tuple=True)
+    if not len(active):
+        return cells
     own = cells[active] - cells[active].mean(1, keepdim=True)
     look = nn.functional.normalize(own) * LIKENESS**0.5
     place = torch.stack([active // columns / REACH[0], active % columns / REACH[1]], dim=1).to(own)

@@ -1,5 +1,6 @@
 """What a person watches during training: the progress bar and TensorBoard."""
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -22,6 +23,7 @@ from birdseg.training.network_module import NetworkModule
 LOG_STEPS = 10
 PICTURES = 3
 VALIDATION_BATCHES = 4
+MOST_VALIDATION_S = 1200  # watched during training; the thresholds are chosen on all of it
 
 
 class Monitor(lightning.Callback):
@@ -88,6 +90,7 @@ class Monitor(lightning.Callback):
 def log_validation(writer: SummaryWriter, job: Job, model: Model, step: int) -> None:
     """Metrics and pictures. With no validation data, a picture of a training recording."""
     recordings = job.split.validation or job.split.train[:1]
+    recordings = recordings[:: math.ceil(sum(r.duration_s for r in recordings) / MOST_VALIDATION_S)]
     part = "validation" if job.split.validation else "train"
     scorecard = Scorecard(model.classes, job.bout_gap_s)
     pictured = sorted(recordings, key=_species_count, reverse=True)[:PICTURES]
