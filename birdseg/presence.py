@@ -9,6 +9,7 @@ from birdseg.annotations import UNKNOWN
 from birdseg.syllables import Minute, Syllable
 
 CLIP_S = 10.0  # up to this length, one named syllable lists its species, as in the paper
+DOUBT = 1 / 8  # on tuning data, more lost true species and spared no more false ones
 MOST_SYLLABLES = 16  # of a minute, that speak for one species
 
 
@@ -39,8 +40,8 @@ class Presence:
     """The evidence for each species in the best minute so far.
 
     A false syllable is n times as likely in n clips as in one. So a species is present in a stretch
-    of n clips if, within one minute, its syllables' log-odds pass the threshold's by log n in all.
-    Its score is the highest threshold at which they would.
+    of n clips if, within one minute, its syllables' log-odds pass the threshold's by DOUBT x log n in
+    all. Its score is the highest threshold at which they would.
     """
 
     def __init__(self, naming: Naming) -> None:
@@ -72,7 +73,7 @@ class Presence:
         return odds / (1 + odds)
 
     def _levels(self, duration_s: float) -> np.ndarray:
-        doubt = math.log(max(1, duration_s / CLIP_S))
+        doubt = DOUBT * math.log(max(1, duration_s / CLIP_S))
         return ((self._sums - doubt) / np.arange(1, MOST_SYLLABLES + 1)[:, None]).max(axis=1)
 
 

@@ -101,10 +101,10 @@ def presence_of(scores, threshold):
 
 
 def test_a_longer_recording_needs_more_evidence_for_a_species():
-    # At a threshold of 0.5, odds of 4 to 1 make up for 4 clips, and four such syllables for 256.
-    assert [presence_of([0.8], 0.5).species(s) for s in (5, 39, 41)] == [["a"], ["a"], []]
-    assert [presence_of([0.8] * 4, 0.5).species(s) for s in (2500, 2600)] == [["a"], []]
-    assert presence_of([0.8], 0.5).scores(40) == pytest.approx([0.5], abs=1e-3)
+    # At a threshold of 0.5, odds of 1.5 make up for 1.5^8 = 25.6 clips, and twice for 657.
+    assert [presence_of([0.6], 0.5).species(s) for s in (5, 250, 265)] == [["a"], ["a"], []]
+    assert [presence_of([0.6] * 2, 0.5).species(s) for s in (6400, 6800)] == [["a"], []]
+    assert presence_of([0.6], 0.5).scores(256) == pytest.approx([0.5], abs=1e-3)
     assert presence_of([0.01], 0).species(36000) == ["a"]  # the paper's plain union
 
 
