@@ -40,8 +40,8 @@ class Presence:
     """The evidence for each species in the best minute so far.
 
     A false syllable is n times as likely in n clips as in one. So a species is present in a stretch
-    of n clips if, within one minute, its syllables' log-odds pass the threshold's by DOUBT x log n in
-    all. Its score is the highest threshold at which they would.
+    of n clips if, within one minute, its syllables' log-odds pass the threshold's by DOUBT x log n
+    in all. Its score is the highest threshold at which they would.
     """
 
     def __init__(self, naming: Naming) -> None:
