@@ -120,7 +120,7 @@ def test_killed_at_twenty_random_moments_it_gives_the_tables_of_an_undisturbed_r
         # Most of a short run is start-up, so the clock starts when the store is first written.
         wait_until(lambda: log.exists() and log.stat().st_mtime > began, process)  # noqa: B023
         time.sleep(random.uniform(0, 0.3))
-        process.send_signal(signal.SIGINT if turn % 5 == 4 else signal.SIGKILL)
+        process.send_signal(signal.SIGINT if turn in (1, 4) else signal.SIGKILL)
         # The output ends only when the workers, which share it, have gone too.
         assert b"Traceback" not in process.communicate(timeout=60)[0]
         killed_at_work += process.returncode != 1

@@ -1,0 +1,34 @@
+"""Files as each released format wrote them, from a synthetic scene. They are never rewritten."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import birdseg, table
+
+from birdseg import load
+
+RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_a_stored_model_finds_what_it_found_then(folder):
+    found = load(folder / "model.pt").segment(folder / "20240501_060000.flac").syllables
+    named = [row for row in table(folder / "syllables.csv") if row["species"] != "unknown"]
+    same = [
+        any(
+            s.species == row["species"] and abs(s.start_s - float(row["start_s"])) < 0.02
+            for s in found
+        )
+        for row in named
+    ]
+    assert sum(same) >= 0.8 * len(same) > 2  # another processor may round otherwise
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_stored_results_give_the_tables_that_they_gave_then(folder, tmp_path):
+    shutil.copy(folder / "results.sqlite", tmp_path)
+    assert birdseg("tables", tmp_path, "--format", "masks") == 0
+    for name in "syllables.csv", "recordings.csv":
+        for then, now in zip(table(folder / name), table(tmp_path / name), strict=True):
+            assert then.items() <= now.items()
