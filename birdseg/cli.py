@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from birdseg import __version__
+from birdseg import __version__, bundled
 from birdseg.errors import BirdsegError, plain_messages
 
 
@@ -43,7 +43,13 @@ def _parser() -> argparse.ArgumentParser:
     add = predict.add_argument
     add("paths", metavar="PATH", type=Path, nargs="+", help="recordings, or folders to search")
     add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
-    add("--model", metavar="FILE", type=Path, required=True, help="a model.pt from training")
+    add(
+        "--model",
+        metavar="FILE",
+        type=Path,
+        default=bundled.PATH,
+        help="a model.pt (default: the bundled one)",
+    )
     add("--channel", metavar="N", type=int, help="from 1 (default: the mean of the channels)")
     add("--workers", metavar="N", type=int, help="cores to use (default: all)")
     tables = commands.add_parser("tables", help="write the tables again, with other choices")
@@ -52,6 +58,12 @@ def _parser() -> argparse.ArgumentParser:
         add = command.add_argument_group("choices, which the folder remembers").add_argument
         add("--species", metavar="all|FILE", help="a list of the species that may be named")
         add("--threshold", metavar="P", type=float, help="the least score that names a species")
+        add(
+            "--precision",
+            metavar="P",
+            type=float,
+            help="or the share of names that should be right",
+        )
         add("--min-bird-score", metavar="P", type=float, help="drop less bird-like syllables")
         add("--bout-gap", metavar="SECONDS", type=float, help="the longest gap within a bout")
         add(
@@ -76,11 +88,12 @@ def _results(options: argparse.Namespace) -> int:
     from birdseg.prediction.predict import predict, rewrite_tables
 
     choices = options.species, options.threshold, options.min_bird_score, options.bout_gap
-    request = Request(*choices, options.utc_offset, options.format or ())
+    request = Request(*choices, options.utc_offset, options.format or (), options.precision)
     if options.command == "tables":
         return rewrite_tables(options.out, request)
     for flag in "workers", "channel":
         if (value := getattr(options, flag)) is not None and value < 1:
             raise BirdsegError(f"--{flag} must be 1 or more, not {value}")
     inputs = find_inputs(options.paths)
-    return predict(inputs, options.out, options.model, request, options.channel, options.workers)
+    model = bundled.model_path(options.model)
+    return predict(inputs, options.out, model, request, options.channel, options.workers)

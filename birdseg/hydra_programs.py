@@ -20,9 +20,12 @@ from birdseg.settings import flattened, read_config, unknown_setting
 
 CONFIGS = "birdseg.configs"
 _PATH_OVERRIDE = re.compile(
-    r"((?:data\.\w*root|data\.label_column|model\.source|run_dir|checkpoint)=)([^'\"].*)", re.DOTALL
+    r"((?:data\.\w*root|data\.label_column|model\.(?:source|start_from)|run_dir|checkpoint)=)([^'\"].*)",
+    re.DOTALL,
 )
-_LABELS_OVERRIDE = re.compile(r"(data\.(?:classes|ignore|unknown|not_birds|rename)=)(\[[^\"]*\])")
+_LABELS_OVERRIDE = re.compile(
+    r"(data\.(?:classes|ignore|unknown|not_birds|rename|without)=)(\[[^\"]*\])"
+)
 _LABEL = re.compile(r"(?<=[\[,])(?!\s*')[^\[\],]+")
 
 
@@ -67,9 +70,10 @@ def _quoted(text: str) -> str:
 
 @plain_messages()  # or Hydra adds a message of its own
 def _train(cfg: DictConfig) -> None:
+    from birdseg.training.run_folder import with_earlier_recipe
     from birdseg.training.train import train
 
-    train(_with_own_folder(cfg))
+    train(with_earlier_recipe(_with_own_folder(cfg), HydraConfig.get().overrides.task))
 
 
 @plain_messages()

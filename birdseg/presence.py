@@ -6,11 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from birdseg.annotations import UNKNOWN
+from birdseg.bundled import SYNONYMS
+from birdseg.files import label_key
 from birdseg.syllables import Minute, Syllable
 
 CLIP_S = 10.0  # up to this length, one named syllable lists its species, as in the paper
 DOUBT = 1 / 8  # on tuning data, more lost true species and spared no more false ones
 MOST_SYLLABLES = 16  # of a minute, that speak for one species
+
+
+def classes_by_key(classes: Sequence[str]) -> dict[str, str]:
+    """Under the `label_key` of each name that a species list may give them."""
+    aliases = {label_key(alias): name for alias, name in SYNONYMS.items() if name in classes}
+    return aliases | {label_key(name): name for name in classes}
 
 
 class Naming:

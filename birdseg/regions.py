@@ -11,11 +11,12 @@ from birdseg.segmenter import Maps, SpeciesMap
 
 # Some two minutes. A region that is any longer ends at the next window, or memory would grow.
 MOST_FRAMES = 16384
+VOICE_PIXELS = 60  # the least of a region that a species must be likely in, to get a part of it
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A 4-connected region, with sums over its pixels that add up when regions join."""
+    """A 4-connected region or one species' part of it, with sums that add up when regions join."""
 
     runs: np.ndarray  # (run, 3): row, first frame, and the frame after the last
     first: int
@@ -25,6 +26,7 @@ class Region:
     votes: np.ndarray  # (species + 1,): pixels at which each, or none of them, is the most likely
     evidence: np.ndarray  # (species,): the sum of p(bird) x p(species given bird)
     levels: np.ndarray  # (pixel, 2), in the order of the runs: power, and the noise's power
+    is_part: bool = False
 
     @classmethod
     def joining(cls, parts: Sequence["Region"]) -> "Region":
@@ -37,6 +39,7 @@ class Region:
             np.sum([part.votes for part in parts], axis=0),
             np.sum([part.evidence for part in parts], axis=0),
             np.concatenate([part.levels for part in parts]),
+            any(part.is_part for part in parts),
         )
 
 
@@ -50,14 +53,19 @@ def find_runs(
     rows: np.ndarray, columns: np.ndarray, owner: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pixels, given row by row, as runs in the order of their regions, and how many each has."""
-    starts = np.flatnonzero((np.diff(columns, prepend=0) != 1) | (np.diff(rows, prepend=-1) != 0))
+    goes_on = (np.diff(columns) == 1) & (np.diff(rows) == 0) & (np.diff(owner) == 0)
+    starts = np.flatnonzero(np.r_[True, ~goes_on][: len(rows)])
     firsts = columns[starts]
     runs = np.column_stack([rows[starts], firsts, firsts + np.diff(starts, append=len(rows))])
     return runs[np.argsort(owner[starts], kind="stable")], np.bincount(owner[starts])
 
 
 def find_regions(
-    maps: Maps, power_over_noise: np.ndarray, noise: np.ndarray, first_frame: int
+    maps: Maps,
+    power_over_noise: np.ndarray,
+    noise: np.ndarray,
+    first_frame: int,
+    second_voice: float | None = None,
 ) -> list[Region]:
     """`noise` is each row's power."""
     labels, count = scipy.ndimage.label(maps.mask)
@@ -68,11 +76,15 @@ def find_regions(
     bird = maps.foreground[rows, columns]
 
     votes = evidence = np.zeros((count, 0))
+    is_part = np.zeros(count, bool)
     if maps.species:
         patch = maps.species.patch[rows, columns]
         is_used = np.bincount(patch) > 0
         used, patch = np.flatnonzero(is_used), is_used.cumsum()[patch] - 1
         probabilities = maps.species.probabilities[used]
+        if second_voice is not None:
+            owner, is_part = _divided(owner, SpeciesMap(patch, probabilities), second_voice)
+            count = len(is_part)
         choices = probabilities.shape[1] + 1
         ballots = owner * choices + SpeciesMap(patch, probabilities).with_others().argmax(1)[patch]
         votes = np.bincount(ballots, minlength=count * choices).reshape(count, choices)
@@ -91,11 +103,36 @@ def find_regions(
     )
     levels = np.column_stack([power_over_noise[rows, columns] * noise[rows], noise[rows]])
     own_levels = _pieces(levels[np.argsort(owner, kind="stable")], np.bincount(owner))
-    return list(map(Region, *fields, votes, evidence, own_levels))
+    return list(map(Region, *fields, votes, evidence, own_levels, is_part.tolist()))
+
+
+def _divided(owner: np.ndarray, species: SpeciesMap, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's new owner, and whether each owner is only part of a region.
+
+    Where several species are each likely in some of a region, its pixels go to the likeliest of
+    those. A part need not be connected: a whistle that another bird crosses is still one.
+    """
+    patch, probabilities = species.patch, species.probabilities
+    classes = probabilities.shape[1]
+    is_likely = (probabilities.max(axis=1) >= least)[patch]
+    ballots = (owner * classes + probabilities.argmax(axis=1)[patch])[is_likely]
+    support = np.bincount(ballots, minlength=(owner.max() + 1) * classes)
+    voices = support.reshape(-1, classes) >= VOICE_PIXELS
+    is_shared = voices.sum(axis=1) > 1
+    (shared,) = np.nonzero(is_shared[owner])
+    keys = owner * classes
+    keys[shared] += (probabilities[patch[shared]] * voices[owner[shared]]).argmax(axis=1)
+    is_used = np.bincount(keys) > 0
+    return is_used.cumsum()[keys] - 1, is_shared[np.flatnonzero(is_used) // classes]
 
 
 def _pieces(array: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
     return [array[first:stop] for first, stop in pairwise([0, *lengths.cumsum().tolist()])]
+
+
+def _may_join(one: Region, other: Region) -> bool:
+    """Or a whole region on one side of an edge would reunite two parts on the other."""
+    return not (one.is_part or other.is_part) or one.votes.argmax() == other.votes.argmax()
 
 
 class RegionJoiner:
@@ -113,7 +150,8 @@ class RegionJoiner:
         links = scipy.sparse.dok_array((len(pieces), len(pieces)), dtype=bool)
         for at, piece in enumerate(pieces):
             for row in piece.runs[(piece.runs[:, 1:] == edge).any(axis=1), 0].tolist():
-                links[at, met_by.setdefault(row, at)] = True
+                if _may_join(piece, pieces[other := met_by.setdefault(row, at)]):
+                    links[at, other] = True
         count, groups = (
             scipy.sparse.csgraph.connected_components(links, False) if pieces else (0, ())
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from birdseg.calibration import Calibration, clues
 from birdseg.grid import Grid
 from birdseg.measures import measured
 from birdseg.regions import Region, RegionJoiner
@@ -19,6 +20,9 @@ class Thresholds:
     species: float  # a syllable whose species scores less is "unknown"
     min_pixels: int  # smaller regions are dropped
     half_score_pixels: float  # a syllable of this size has its species scores halved
+    # Species that are each this likely in parts of a region divide it. None is the paper's vote.
+    second_voice: float | None = None
+    blur_pixels: float = 0.0  # of the score for "bird", before `bird` is applied
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Syllable:
     @property
     def duration_s(self) -> float:
         return self.end_s - self.start_s
+
+    @property
+    def pixels(self) -> int:
+        return int((self.runs[:, 2] - self.runs[:, 1]).sum())
 
     def paint(self, image: np.ndarray, value: object, first_frame: int = 0) -> None:
         """On a map that begins at `first_frame`."""
@@ -81,8 +89,10 @@ class Minute:
 class SyllableStream:
     """Takes a recording's windows in turn, and gives back each minute once it is complete."""
 
-    def __init__(self, grid: Grid, thresholds: Thresholds) -> None:
-        self._grid, self._thresholds = grid, thresholds
+    def __init__(
+        self, grid: Grid, thresholds: Thresholds, calibration: Calibration | None = None
+    ) -> None:
+        self._grid, self._thresholds, self._calibration = grid, thresholds, calibration
         self._joiner = RegionJoiner()
         self._waiting: dict[int, list[Region]] = defaultdict(list)
         self._count = 0
@@ -111,5 +121,9 @@ class SyllableStream:
             self._count += len(regions)
             sizes = measures["pixels"][:, None] + self._thresholds.half_score_pixels
             scores = (np.array([region.evidence for region in regions]) / sizes).clip(max=1)
+            if self._calibration:
+                others = (measures[name] for name in ("start_s", "pixels", "bird_score"))
+                scores = self._calibration.probabilities(clues(scores, *others))
+                measures["vote"] = scores.argmax(axis=1)
             runs = np.concatenate([region.runs for region in regions])
             yield Minute(number, measures, scores.astype("<f2"), runs)

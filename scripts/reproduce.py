@@ -11,10 +11,11 @@ from birdseg.reproduction.study import Study
 TABLES = "1", "2", "5.1", "5.2", "5.3", "hja-mlr", "shs-limits"
 # NIPS4Bplus's birds sing above the papers' 8 kHz, so every method gets segnet_fast's band.
 WIDE_BAND = "spectrogram.sample_rate=24000", "spectrogram.hop=192"
+AS_IN_THE_PAPER = "trainer.refit_share=0", "model.thresholds.calibrate=false"
 OPTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "hja_masks": {"segnet": ("trainer.max_steps=400", "trainer.validations=1")},
+    "hja_masks": {"segnet": ("trainer.max_steps=400", "trainer.validations=1", *AS_IN_THE_PAPER)},
     "nips4bplus": {
-        "segnet": ("trainer.max_steps=500", "trainer.validations=0", *WIDE_BAND),
+        "segnet": ("trainer.max_steps=500", "trainer.validations=0", *WIDE_BAND, *AS_IN_THE_PAPER),
         "mlr": WIDE_BAND,
     },
 }

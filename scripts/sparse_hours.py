@@ -4,6 +4,7 @@ Each minute is steady noise with one test clip in it, and every third clip has b
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ from birdseg.models.model import Model
 from birdseg.text_tables import markdown_table
 
 HOURS = 5
-NO_MAPS = 0, 0
 
 
 @plain_messages()
@@ -35,14 +35,15 @@ def main() -> None:
     assert model.seen.isdisjoint(recording.fingerprint for recording in test)
     pools = [r for r in test if r.species], [r for r in test if r.is_bird_free]
     rate, counts = model.front_end.sample_rate, []
+    segment = partial(model.segment, maps_s=(0, 0), species="all")
     for _ in range(HOURS):
         clips = [(pool := pools[n % 3 > 0])[random.integers(len(pool))] for n in range(60)]
         minutes = [in_noise(clip, model, random) for clip in clips]
         truth = {name for clip in clips for name in clip.species or ()}
-        hour = model.segment((np.concatenate(minutes), rate), maps_s=NO_MAPS)
+        hour = segment((np.concatenate(minutes), rate))
         lists = (
             set(hour.species),
-            {name for m in minutes for name in model.segment((m, rate), maps_s=NO_MAPS).species},
+            {name for m in minutes for name in segment((m, rate)).species},
             {syllable.species for syllable in hour.syllables} - NOT_SPECIES,
         )
         counts.append([(len(truth), len(each & truth), len(each - truth)) for each in lists])

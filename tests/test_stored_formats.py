@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import birdseg, table
+from conftest import birdseg, refusal, table
 
 from birdseg import load
 
@@ -32,3 +32,16 @@ def test_stored_results_give_the_tables_that_they_gave_then(folder, tmp_path):
     for name in "syllables.csv", "recordings.csv":
         for then, now in zip(table(folder / name), table(tmp_path / name), strict=True):
             assert then.items() <= now.items()
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+def test_a_stopped_run_resumes_with_the_recipe_that_it_began_with(folder, tmp_path, capsys):
+    (tmp_path / "data").mkdir()
+    for path in folder.glob("20240501_060000.*"):
+        shutil.copy(path, tmp_path / "data")
+    run = shutil.copytree(folder / "stopped_run", tmp_path / "run")
+    command = "train", "data=folder", f"data.root={tmp_path}/data", f"run_dir={run}"
+    assert "batch_size=2, not 3" in refusal(*command, "model.crops.batch_size=3")
+    birdseg(*command, "model.crops.batch_size=2", "trainer.max_steps=30")
+    assert "Resuming" in capsys.readouterr().out
+    assert load(run / "model.pt").segmenter.settings["widths"] == [2] * 5

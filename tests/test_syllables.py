@@ -22,7 +22,8 @@ def streamed(maps, edges, thresholds, power=None, grid=GRID):
     power = np.ones(maps.mask.shape) if power is None else power
     for first, stop in pairwise(edges):
         kept = slice(first, stop)
-        regions = find_regions(maps.columns(kept), power[:, kept] / NOISE[:, None], NOISE, first)
+        over_noise, voice = power[:, kept] / NOISE[:, None], thresholds.second_voice
+        regions = find_regions(maps.columns(kept), over_noise, NOISE, first, voice)
         minutes += stream.add(range(first, stop), regions)
     naming = Naming(CLASSES, thresholds.species)
     syllables, presence = [], Presence(naming)
@@ -92,6 +93,45 @@ def test_a_sound_that_never_ends_is_cut_so_that_memory_stays_flat():
     edges = [*range(0, 50_000, 2048), 50_000]
     syllables, _ = streamed(Maps(mask * 1.0, mask, species), edges, Thresholds(None, 0, 0, 0))
     assert [s.runs[:, 2].max() for s in syllables] == [16384, 32768, 49152, 50_000]
+
+
+def crossing_birds(sureness=0.9):
+    """A long whistle of species a, cut in two by a click of species b."""
+    species = np.zeros((12, 80), int)
+    species[:, 36:44] = 1
+    mask = species == 1
+    mask[4:8] = True
+    probabilities = np.array([[0.9, 0.05, 0.05], [0.05, sureness, 0.05]])
+    return Maps(mask * 1.0, mask, SpeciesMap(species, probabilities))
+
+
+@pytest.mark.parametrize("edges", [[0, 80], [0, 20, 60, 80], [0, 46, 80]])
+def test_two_species_that_cross_are_two_syllables(edges):
+    found, presence = streamed(crossing_birds(), edges, Thresholds(0.5, 0.5, 0, 0, 0.3))
+    assert [(s.species, s.pixels) for s in found] == [("a", 4 * 72), ("b", 12 * 8)]
+    assert presence.species(1) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("sureness", "second_voice"), [(0.9, None), (0.2, 0.3)])
+def test_the_plain_vote_or_a_doubtful_second_species_leaves_one_syllable(sureness, second_voice):
+    thresholds = Thresholds(0.5, 0.5, 0, 0, second_voice)
+    found, _ = streamed(crossing_birds(sureness), [0, 80], thresholds)
+    assert [(s.species, s.pixels) for s in found] == [("a", 4 * 72 + 12 * 8)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dividing_regions_neither_loses_a_pixel_nor_counts_one_twice(seed):
+    random = np.random.default_rng(seed)
+    patch = random.integers(9, size=(3, 30)).repeat(4, axis=0).repeat(10, axis=1)
+    mask = random.random(patch.shape) > 0.2
+    maps = Maps(mask * 1.0, mask, SpeciesMap(patch, random.dirichlet([0.3] * 3, 9)))
+    edges = sorted({0, 300, *random.integers(300, size=3).tolist()})
+    found, _ = streamed(maps, edges, Thresholds(0.5, 0, 0, 0, 0.5))
+    covered = np.zeros_like(mask)
+    for syllable in found:
+        syllable.paint(covered, True)
+    assert (covered == mask).all() and sum(s.pixels for s in found) == mask.sum()
+    assert len(found) > ndimage.label(mask)[1]
 
 
 def presence_of(scores, threshold):

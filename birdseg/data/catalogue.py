@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from omegaconf import DictConfig, ListConfig
 
-from birdseg.data import hja_masks, mlsp, nips4bplus, synthetic
+from birdseg.data import bundled, hja_masks, mlsp, nips4bplus, synthetic
 from birdseg.data.dataset import Dataset
 from birdseg.data.folder.loading import load as load_folder
 from birdseg.data.folder.settings import FolderSettings
@@ -17,6 +17,7 @@ LOADERS: dict[str, Callable[..., Dataset | FolderSettings]] = {
     "nips4bplus": nips4bplus.load,
     "hja_masks": hja_masks.load,
     "mlsp": mlsp.load,
+    "bundled": bundled.load,
 }
 
 

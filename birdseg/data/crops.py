@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from birdseg.data.dataset import Recording
+from birdseg.data.decoys import DECOYS, UNCHANGED
 from birdseg.data.examples import Examples
 from birdseg.data.mixing import blend, overlay
 from birdseg.data.places import Place, Places
@@ -28,8 +29,10 @@ class CropSettings:
     mix: float = 0.0  # share of crops that have a second one mixed in
     time_stretch: float = 0.0  # the largest change, as a fraction
     pitch_stretch: float = 0.0
+    nameless_stretch: float = 0.0  # in place of both, where there is no species to mistake
     fade_db: float = 0.0  # how much further into the noise a crop may be pushed
     low_pass: float = 0.0  # share of crops that lose their top, as at a lower sample rate
+    decoys: float = 0.0  # share of crops whose species are changed into decoys
     bag_crops: int = 4  # the most crops of a tagged recording that are judged together
 
     def __post_init__(self) -> None:
@@ -47,8 +50,8 @@ class CropSettings:
 class Batch(NamedTuple):
     """The first three are (crop, frequency, time).
 
-    With n classes, `species` is a class, n for none of them, n + 1 + i for bag i, or IGNORE. A bag
-    is the sound that the batch holds of one tagged recording.
+    `species` is IGNORE, or counts through the classes, "none of them", each kind of decoy of the
+    classes if there are any, and the bags. A bag is the batch's sound of one tagged recording.
     """
 
     features: np.ndarray
@@ -63,6 +66,7 @@ class Crops:
     ) -> None:
         self.examples, self.settings, self.seed = examples, settings, seed
         self._places = Places(recordings, settings.on_annotation, settings.balance, seed)
+        self._first_bag = 1 + len(examples.classes) * (1 + len(DECOYS) * (settings.decoys > 0))
         self._pooled = not examples.can_hold(recordings)
 
     def __getitem__(self, step: int) -> Batch:
@@ -129,20 +133,30 @@ class Crops:
         column = frame - span.start
         if place.by_tag and len(sounding := example.tagged_columns):
             column = sounding[np.abs(sounding - column).argmin()]
+        is_named = not (example.is_nameless or place.recording.tags)
+        is_decoy = settings.decoys and is_named and random.random() < settings.decoys
+        decoy = DECOYS[random.integers(len(DECOYS))] if is_decoy else UNCHANGED
         # Stretching picks the nearest pixels: interpolating would smooth the noise.
-        pace = 1 + random.uniform(-1, 1) * settings.time_stretch
-        pitch = 1 + random.uniform(-1, 1) * settings.pitch_stretch
+        least = settings.nameless_stretch * example.is_nameless
+        pace = decoy.pace * (1 + random.uniform(-1, 1) * max(least, settings.time_stretch))
+        pitch = (1 + random.uniform(-1, 1) * max(least, settings.pitch_stretch)) / decoy.pitch
         length = settings.frames * pace
         start = column - random.uniform(0.1, 0.9) * length
         start = min(max(start, 0), max(len(span) - length, 0))
         columns = (start + np.arange(settings.frames) * pace).astype(int) % len(span)
-        rows = np.rint(np.arange(grid.bins) * pitch).astype(int).clip(max=grid.bins - 1)
+        columns = columns[::-1] if decoy.backwards else columns
+        rows = np.rint(np.arange(grid.bins) * pitch).astype(int)
         power, bird, species = (
-            image.take(columns, axis=1).take(rows, axis=0)
+            image.take(columns, axis=1).take(rows, axis=0, mode="clip")
             for image in (example.power_over_noise, example.target.bird, example.target.species)
         )
+        beyond = rows >= grid.bins  # nothing was recorded there
+        power[beyond] = random.standard_exponential(power[beyond].shape, np.float32)
+        bird[beyond], species[beyond] = 0, IGNORE
+        if is_decoy:
+            species[species >= 0] += 1 + len(self.examples.classes) * (1 + DECOYS.index(decoy))
         if place.recording.tags:
             bags.setdefault(place.recording, False)
             bag = list(bags).index(place.recording)
-            species[species == TAGGED] = len(self.examples.classes) + 1 + bag
+            species[species == TAGGED] = self._first_bag + bag
         return power, Target(bird, species)

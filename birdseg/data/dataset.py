@@ -32,6 +32,7 @@ class Recording:
     coverage: Coverage = Coverage.ALL_BIRDS
     channel: int | None = None  # from 1; None is the mean of them all
     group: str = ""  # its site or day: a group is never split
+    emphasis: float = 1.0  # how much more often than others training draws from it
 
     def audio(self) -> Audio:
         return Audio(self.source, self.channel)
@@ -93,6 +94,7 @@ class Dataset:
     bout_gap_s: float | None = None  # set when events are whole songs, not syllables
     synthetic: bool = False
     own_split: bool = False  # birdseg drew the split, so it binds only models trained on it
+    region: str = ""  # where its species live, if its model is for use elsewhere too
 
     @property
     def recordings(self) -> list[Recording]:

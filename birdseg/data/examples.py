@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from birdseg.data.dataset import Recording
-from birdseg.data.targets import TAGGED, Target, window_target
+from birdseg.data.targets import IGNORE, TAGGED, Target, window_target
 from birdseg.spectrogram import FrontEnd, Window
 
 CACHE_PIXELS = 160_000_000  # 10 bytes each, with the samples
@@ -19,6 +19,10 @@ class Example:
     window: Window
     power_over_noise: np.ndarray
     target: Target
+
+    @cached_property
+    def is_nameless(self) -> bool:
+        return bool((self.target.species == IGNORE).all())
 
     @cached_property
     def tagged_columns(self) -> np.ndarray:

@@ -14,18 +14,25 @@ from birdseg.errors import BirdsegError
 def load(
     root: str,
     folds: list[list[int]],
-    test_fold: int,
+    test_fold: int | None,
     skip_folds: list[int],
     validation_share: float,
     tags_only: bool = False,
+    without: list[str] | None = None,
 ) -> Dataset:
-    """`folds` lists file numbers. An annotated recording that is in no fold is for training."""
-    for fold in (test_fold, *skip_folds):
+    """`folds` lists file numbers. An annotated recording that is in no fold is for training.
+
+    The species `without` are no classes, and a recording with any of them is not trained on.
+    """
+    for fold in (test_fold or 0, *skip_folds):
         if not 0 <= fold < len(folds):
             raise BirdsegError(f"there is no fold {fold}: they run from 0 to {len(folds) - 1}")
     folder = existing_folder(root)
     audio = files_by_stem(folder / "train", SUFFIXES)
     labels = read_class_list(folder / "nips4b_birdchallenge_espece_list.csv")
+    names, left_out = set(labels.values()) - NOT_SPECIES, set(without or ())
+    if strangers := left_out - names:
+        raise BirdsegError(f"data.without: {min(strangers)!r} is not in the data")
     skipped = {number for fold in skip_folds for number in folds[fold]}
     rest: list[Recording] = []
     test: list[Recording] = []
@@ -45,12 +52,14 @@ def load(
                 )
         species = frozenset(event.label for event in events) - NOT_SPECIES
         recording = replace(recording, events=events, species=species)
-        if int(digits) in folds[test_fold]:
+        if test_fold is not None and int(digits) in folds[test_fold]:
             test.append(recording)
+        elif species & left_out:
+            continue
         elif tags_only:
             tags = frozenset(event.label for event in events) - {NOT_BIRD}
             rest.append(replace(recording, events=None, tags=tags))
         else:
             rest.append(recording)
-    classes = tuple(sorted(set(labels.values()) - NOT_SPECIES))
+    classes = tuple(sorted(names - left_out))
     return Dataset(classes, split_off_validation(rest, test, validation_share))

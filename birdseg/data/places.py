@@ -37,10 +37,10 @@ class Places:
         self._annotated = [item for item in spans.items() if item[0][1] not in (ANNOTATED, IGNORED)]
         recordings_with = Counter(label for _, label in spans)
         self._annotated_odds = np.cumsum(
-            [recordings_with[label] ** -balance for (_, label), _ in self._annotated]
+            [r.emphasis * recordings_with[label] ** -balance for (r, label), _ in self._annotated]
         )
         self._known = [(r, *span) for r in recordings for span in _known_spans(r)]
-        self._known_odds = np.cumsum([end_s - start_s for _, start_s, end_s in self._known])
+        self._known_odds = np.cumsum([r.emphasis * (end - start) for r, start, end in self._known])
 
     def draw(self, random: np.random.Generator) -> Place:
         if self._annotated and random.random() < self._on_annotation:

@@ -86,12 +86,12 @@ def load(train: int, validation: int, test: int, duration_s: float, seed: int) -
 
 def soundscape(name: str, duration_s: float, random: Random, rain: bool | None = None) -> Recording:
     """Where two species overlap, the mask says "unknown". Raindrops are marked "not a bird"."""
-    samples = _background(round(duration_s * RATE), random)
+    samples = background(round(duration_s * RATE), random)
     noise_level = np.median(_ANALYSIS.magnitude(samples), axis=1)
     pixels = np.zeros((GRID.bins, GRID.frames_in(len(samples))), np.uint8)
     rain_value, unknown_value = LABELS.index(NOT_BIRD) + 1, LABELS.index(UNKNOWN) + 1
     raining = random.random() < 0.35 if rain is None else rain
-    sounds = [*(_raindrops(duration_s, random) if raining else ()), *_songs(duration_s, random)]
+    sounds = [*(raindrops(duration_s, random) if raining else ()), *_songs(duration_s, random)]
     present = set()
     for label, start_s, sound, level_db in sounds:
         first = int(GRID.frame_at(start_s + GRID.edge_s(0)))
@@ -129,35 +129,37 @@ def _songs(duration_s: float, random: Random) -> Iterator[tuple[str, float, np.n
             time_s += random.uniform(0.3, 1.2)
 
 
-def _raindrops(duration_s: float, random: Random) -> Iterator[tuple[str, float, np.ndarray, float]]:
+def raindrops(duration_s: float, random: Random) -> Iterator[tuple[str, float, np.ndarray, float]]:
     for start_s in random.uniform(0, duration_s, int(random.uniform(2, 7) * duration_s)):
         decay = np.exp(-np.arange(RATE // 50) / (random.uniform(0.001, 0.004) * RATE))
         centre_hz, width_hz = random.uniform(1500, 6500), random.uniform(800, 2500)
-        splash = _noise(len(decay), _hump(centre_hz, width_hz), random)
+        splash = shaped_noise(len(decay), hump(centre_hz, width_hz), random)
         yield NOT_BIRD, start_s, splash * decay, random.uniform(14, 28)
 
 
-def _background(length: int, random: Random) -> np.ndarray:
-    samples = _noise(length, lambda hz: (1 + hz / 1000) ** -0.5, random)
+def background(length: int, random: Random) -> np.ndarray:
+    samples = shaped_noise(length, lambda hz: (1 + hz / 1000) ** -0.5, random)
     if random.random() < 0.5:
-        wind = _noise(length, lambda hz: 1 / (1 + (hz / 250) ** 2), random)
-        samples += random.uniform(1, 4) * wind * _swell(length, 1.5, 0.7, random)
+        wind = shaped_noise(length, lambda hz: 1 / (1 + (hz / 250) ** 2), random)
+        samples += random.uniform(1, 4) * wind * swell(length, 1.5, 0.7, random)
     if random.random() < 0.4:
-        stream = _noise(length, _hump(random.uniform(1200, 3500), 1200), random)
-        samples += random.uniform(0.5, 1.5) * stream * _swell(length, 12, 0.25, random)
+        stream = shaped_noise(length, hump(random.uniform(1200, 3500), 1200), random)
+        samples += random.uniform(0.5, 1.5) * stream * swell(length, 12, 0.25, random)
     return samples.astype(np.float32)
 
 
-def _hump(centre_hz: float, width_hz: float) -> Callable[[np.ndarray], np.ndarray]:
+def hump(centre_hz: float, width_hz: float) -> Callable[[np.ndarray], np.ndarray]:
     return lambda hz: np.exp(-0.5 * ((hz - centre_hz) / width_hz) ** 2)
 
 
-def _noise(length: int, shape: Callable[[np.ndarray], np.ndarray], random: Random) -> np.ndarray:
+def shaped_noise(
+    length: int, shape: Callable[[np.ndarray], np.ndarray], random: Random
+) -> np.ndarray:
     spectrum = scipy.fft.rfft(random.standard_normal(length))
     noise = scipy.fft.irfft(spectrum * shape(scipy.fft.rfftfreq(length, 1 / RATE)), length)
     return noise / noise.std()
 
 
-def _swell(length: int, changes_per_s: float, depth: float, random: Random) -> np.ndarray:
+def swell(length: int, changes_per_s: float, depth: float, random: Random) -> np.ndarray:
     knots = np.exp(depth * random.standard_normal(2 + int(changes_per_s * length / RATE)))
     return np.interp(np.linspace(0, len(knots) - 1, length), np.arange(len(knots)), knots)

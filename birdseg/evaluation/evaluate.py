@@ -74,6 +74,7 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
         "cross_validated": any(judge is not model for judge in judges),
         "synthetic": dataset.synthetic,
         **scorecard.metrics(),
+        "intervals": scorecard.intervals(),
         "pictures": list(map(_picture_name, pictured)),
     }
     with replacing(out / "metrics.json") as draft:

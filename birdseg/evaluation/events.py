@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from birdseg.annotations import Event
 from birdseg.bouts import Bout, BoutStream
+from birdseg.evaluation.bootstrap import interval
 from birdseg.evaluation.pixels import ratio
 
 MIN_TIME_IOU = 0.3
@@ -36,9 +37,13 @@ def centred_in(events: Sequence[Event], areas: Sequence[Event]) -> list[Event]:
 
 
 def count_matches(predicted: Sequence[Event], truth: Sequence[Event]) -> int:
+    return len(matches(predicted, truth))
+
+
+def matches(predicted: Sequence[Event], truth: Sequence[Event]) -> list[tuple[Event, Event]]:
     """The most one-to-one pairs whose times overlap enough and whose frequencies meet."""
     if not predicted or not truth:
-        return 0
+        return []
     start, end, low, high = np.array([(e.start_s, e.end_s, e.low_hz, e.high_hz) for e in truth]).T
     partners = []
     for event in predicted:
@@ -48,7 +53,8 @@ def count_matches(predicted: Sequence[Event], truth: Sequence[Event]) -> int:
         partners.append(np.flatnonzero(meet & (shared >= MIN_TIME_IOU * union - 1e-12)))
     columns, bounds = np.concatenate(partners), np.cumsum([0, *map(len, partners)])
     graph = sparse.csr_array((np.ones(len(columns)), columns, bounds), (len(predicted), len(truth)))
-    return int((maximum_bipartite_matching(graph) >= 0).sum())
+    partner = maximum_bipartite_matching(graph).tolist()
+    return [(predicted[at], event) for at, event in zip(partner, truth, strict=True) if at >= 0]
 
 
 class EventCounts:
@@ -56,6 +62,7 @@ class EventCounts:
         self._matched: Counter[str] = Counter()
         self._predicted: Counter[str] = Counter()
         self._annotated: Counter[str] = Counter()
+        self._totals = [(0, 0)]  # matches, and events on both sides, after each recording
 
     def add(
         self, predicted: Sequence[Event], truth: Sequence[Event], undecided: Sequence[Event]
@@ -68,6 +75,11 @@ class EventCounts:
             self._matched[label] += matched
             self._predicted[label] += len(found) - excused
             self._annotated[label] += len(marked)
+        self._totals.append((self._matched.total(), (self._predicted + self._annotated).total()))
+
+    def f1_interval(self) -> list[float] | None:
+        matched, events = np.diff(self._totals, axis=0).T
+        return interval(lambda drawn: 2 * (drawn @ matched) / (drawn @ events), len(events))
 
     def measures(self, label: str | None = None) -> dict[str, float]:
         matched, predicted, annotated = (

@@ -37,11 +37,12 @@ class ScoreHistogram:
 
     def best_threshold(self, candidates: np.ndarray) -> float | None:
         """The candidate with the best IoU, or None if there were no birds to judge by."""
-        if not self._counts[1].any():
-            return None
+        return float(candidates[self.ious(candidates).argmax()]) if self._counts[1].any() else None
+
+    def ious(self, thresholds: np.ndarray) -> np.ndarray:
         passed = self._counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-        false, true = passed[:, _LEVELS.astype(float).searchsorted(candidates, side="right")]
-        return float(candidates[np.argmax(true / (self._counts[1].sum() + false))])
+        false, true = passed[:, _LEVELS.astype(float).searchsorted(thresholds, side="right")]
+        return true / (self._counts[1].sum() + false).clip(min=1)
 
 
 class PixelCounts:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from birdseg.evaluation.bootstrap import interval, macro_ap
 from birdseg.evaluation.pixels import ratio
 
 
@@ -35,6 +37,14 @@ class PresenceTable:
             "hamming_loss_of_nothing": float(present.mean()),
             "macro_ap": mean_of_defined([row["ap"] for row in species]),
             "macro_auc": mean_of_defined([row["auc"] for row in species]),
+        }
+
+    def intervals(self) -> dict[str, list[float] | None]:
+        present, listed, scores = self._columns()
+        losses = (present != listed).mean(axis=0)
+        return {
+            "hamming_loss": interval(lambda drawn: drawn @ losses / len(self), len(self)),
+            "macro_ap": interval(partial(macro_ap, present, scores), len(self)),
         }
 
     def species_measures(self) -> dict[str, dict[str, float]]:

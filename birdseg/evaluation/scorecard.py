@@ -9,19 +9,20 @@ import numpy as np
 
 from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, UNKNOWN, Event, Mask
 from birdseg.data.dataset import Coverage, Recording
-from birdseg.data.targets import mask_target
+from birdseg.data.targets import IGNORE, mask_target
 from birdseg.evaluation.events import EventCounts, bouts, centred_in
 from birdseg.evaluation.pictures import shown_span_s
 from birdseg.evaluation.pixels import PixelCounts, ScoreHistogram
 from birdseg.evaluation.recordings import PresenceTable, mean_of_defined
 from birdseg.evaluation.segments import SegmentCounts
+from birdseg.evaluation.syllable_truth import syllable_truth
 from birdseg.models.model import Model, Segmentation
 
 
 def segmented(model: Model, recording: Recording) -> Segmentation:
     """With maps for all of a mask, and otherwise only for the stretch that a picture shows."""
     maps_s = None if recording.mask else shown_span_s(recording)
-    return model.segment(recording.source, channel=recording.channel, maps_s=maps_s)
+    return model.segment(recording.source, channel=recording.channel, maps_s=maps_s, species="all")
 
 
 class Scorecard:
@@ -34,6 +35,7 @@ class Scorecard:
         self._pixels, self._segments = PixelCounts(len(classes)), SegmentCounts()
         self._species_events, self._bird_events = EventCounts(), EventCounts()
         self._every_bird_marked = True
+        self._names: list[tuple[float, bool]] = []  # each one's confidence, and if it is right
         self._bird_free_s = self._false_syllables = self._false_names = 0.0
 
     def add(self, recording: Recording, result: Segmentation) -> None:
@@ -45,6 +47,8 @@ class Scorecard:
             recording = recording.keeping(self.classes)
             if recording.species is not None:
                 self.presence.add(recording.species, result.species, result.scores)
+            if recording.has_pixel_targets:
+                self._add_names(recording, result)
         # Pixels are scored against masks alone: targets made from intervals are not ground truth.
         if recording.mask is not None:
             self._add_mask(recording.mask, result)
@@ -66,6 +70,8 @@ class Scorecard:
             **(self._species_events.measures() if self.classes else any_bird),
             **{f"any_bird_{key}": value for key, value in any_bird.items() if self.classes},
         }
+        if self._names:
+            overall["mean_confidence"], overall["name_precision"] = np.mean(self._names, 0).tolist()
         if hours := self._bird_free_s / 3600:
             overall["bird_free_s"] = self._bird_free_s
             overall["false_syllables_per_hour"] = self._false_syllables / hours
@@ -79,6 +85,20 @@ class Scorecard:
             for name, iou in zip(self.classes, ious, strict=True)
         }
         return {**_defined(overall), "species": species}
+
+    def intervals(self) -> dict[str, list[float]]:
+        events = self._species_events if self.classes else self._bird_events
+        found = self.presence.intervals() if self.presence else {}
+        if self.classes or self._every_bird_marked:
+            found["event_f1"] = events.f1_interval()
+        return {key: bounds for key, bounds in found.items() if bounds}
+
+    def _add_names(self, recording: Recording, result: Segmentation) -> None:
+        named = [syllable for syllable in result.syllables if syllable.species in self.classes]
+        truth = syllable_truth(recording, named, self.classes, result.grid)
+        for syllable, row in zip(named, truth, strict=True):
+            if (verdict := row[self.classes.index(syllable.species)]) != IGNORE:
+                self._names.append((syllable.confidence, bool(verdict)))
 
     def _add_mask(self, mask: Mask, result: Segmentation) -> None:
         truth, frames = mask_target(mask, self.classes), range(mask.pixels.shape[1])

@@ -27,6 +27,8 @@ TITLES = {
     "any_bird_event_precision": "Event precision, species aside",
     "any_bird_event_recall": "Event recall, species aside",
     "any_bird_event_f1": "Event F1, species aside",
+    "name_precision": "Named syllables that are right",
+    "mean_confidence": "Their mean confidence",
     "bird_free_s": "Seconds of bird-free recordings",
     "false_syllables_per_hour": "Syllables per hour in those",
     "false_names_per_hour": "Of them with a species, per hour",
@@ -44,15 +46,19 @@ SPECIES_TITLES = {
 
 def summary(metrics: dict[str, Any]) -> str:
     """The species first, so that the overall figures end up in view."""
-    species = metrics["species"]
+    species, bounds = metrics["species"], metrics["intervals"]
     keys = [key for key in SPECIES_TITLES if any(key in row for row in species.values())]
     per_species = [
         ["Species", *(SPECIES_TITLES[key] for key in keys)],
         *([name, *(cell(key, row.get(key)) for key in keys)] for name, row in species.items()),
     ]
     overall = [
-        ["Measure", "Value"],
-        *([title, cell(key, metrics[key])] for key, title in TITLES.items() if key in metrics),
+        ["Measure", "Value", "95% interval"],
+        *(
+            [title, cell(key, metrics[key]), " to ".join(cell(key, b) for b in bounds.get(key, ()))]
+            for key, title in TITLES.items()
+            if key in metrics
+        ),
     ]
     return "\n\n".join(map(markdown_table, [per_species, overall] if keys else [overall]))
 

@@ -1,14 +1,21 @@
 """A segmenter with all that it needs to analyse audio."""
 
+import math
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
+import scipy
 
 from birdseg.audio import Audio, Source
+from birdseg.calibration import Calibration, threshold_for
+from birdseg.errors import BirdsegError
+from birdseg.files import label_key
 from birdseg.grid import Grid
 from birdseg.parallel import ordered_map
-from birdseg.presence import Naming, Presence
+from birdseg.presence import Naming, Presence, classes_by_key
 from birdseg.regions import Region, find_regions
 from birdseg.segmenter import Maps, Segmenter
 from birdseg.spectrogram import FrontEnd, Window
@@ -62,6 +69,8 @@ class Model:
     seen: frozenset[str] = field(default=frozenset(), repr=False)
     folds: tuple[str, ...] = ()  # identities of the models that cross-validated it
     identity: str = ""  # a hash of its file, once it has one
+    calibration: Calibration | None = field(default=None, repr=False)
+    region: str = ""  # if its species are from there alone, it names them only when asked
 
     def segment(
         self,
@@ -70,13 +79,17 @@ class Model:
         *,
         channel: int | None = None,
         maps_s: tuple[float, float] | None = None,
+        species: str | Collection[str] | None = None,
+        precision: float | None = None,
     ) -> Segmentation:
         """Analyse a file or (samples, sample_rate): one channel, from 1, or else their mean.
 
         The maps of an hour take gigabytes. `maps_s` keeps only those between two times.
+        `species` are those that may be named, or "all". `precision` sets the threshold for that.
         """
         if isinstance(source, np.ndarray):
             source = source, sample_rate or 0
+        naming = self._naming(species, precision)
         audio, stream = Audio(source, channel), self.syllable_stream()
         first, stop = self.front_end.grid.frame_span(*maps_s) if maps_s else (0, sys.maxsize)
         minutes, parts = [], []
@@ -86,7 +99,6 @@ class Model:
             maps = result.maps.columns(kept)
             images = result.spectrogram[:, kept], maps.foreground, _pixel_votes(maps)
             parts.append([image.copy() for image in images])  # a view would hold its whole window
-        naming = Naming(self.classes, self.thresholds.species)
         syllables, presence = [], Presence(naming)
         for minute in minutes + stream.finish():
             syllables += naming.syllables(minute)
@@ -95,13 +107,17 @@ class Model:
         inside = np.zeros(votes.shape, bool)
         for syllable in syllables:
             syllable.paint(inside, True, first)
+        allowed = np.isfinite(naming.thresholds)
+        if not allowed.all():
+            votes[~np.r_[True, allowed, True][votes]] = len(self.classes) + 1
+        scores = zip(self.classes, presence.scores(audio.seconds_read).tolist(), strict=True)
         return Segmentation(
             spectrogram,
             foreground,
             votes * inside,
             syllables,
             presence.species(audio.seconds_read),
-            dict(zip(self.classes, presence.scores(audio.seconds_read).tolist(), strict=True)),
+            dict(compress(scores, allowed)),
             self.classes,
             self.front_end.grid,
             audio.sample_rate / 2,
@@ -109,20 +125,39 @@ class Model:
             first,
         )
 
+    def _naming(self, species: str | Collection[str] | None, precision: float | None) -> Naming:
+        threshold = self.thresholds.species
+        if precision is not None:
+            threshold = threshold_for(self.calibration, precision)
+        if species is None:
+            species = () if self.region else self.classes
+        elif isinstance(species, str):
+            species = self.classes if species == "all" else [species]
+        known = classes_by_key(self.classes)
+        allowed = {name if name in self.classes else known.get(label_key(name)) for name in species}
+        if allowed == {None}:
+            raise BirdsegError(f"the model knows none of the species given, such as {min(species)}")
+        return Naming(self.classes, [threshold if c in allowed else math.inf for c in self.classes])
+
     def syllable_stream(self) -> SyllableStream:
-        return SyllableStream(self.front_end.grid, self.thresholds)
+        return SyllableStream(self.front_end.grid, self.thresholds, self.calibration)
 
     def analyse(self, window: Window) -> WindowResult:
         power, noise = self.front_end.power_and_noise(window.samples)
         features, core = self.front_end.compress(power), window.core_columns
-        maps = self.segmenter.segment(features, self.thresholds.bird).columns(core)
+        maps = self.segmenter.segment(features, self.thresholds.bird)
+        if self.thresholds.blur_pixels and self.thresholds.bird is not None:
+            blurred = scipy.ndimage.gaussian_filter(maps.foreground, self.thresholds.blur_pixels)
+            maps = Maps(blurred, blurred > self.thresholds.bird, maps.species)
+        maps = maps.columns(core)
         # No bird is in digital silence, in less than a frame, or above what the recording holds.
         too_short = len(window.samples) < self.front_end.fft_size
         empty = ~power[:, core].any(axis=0) | too_short
         for image in (maps.foreground, maps.mask):
             image[:, empty] = 0
             image[self.front_end.grid.row_at(window.top_hz) :] = 0
-        regions = find_regions(maps, power[:, core], noise, window.core.start)
+        voice = self.thresholds.second_voice
+        regions = find_regions(maps, power[:, core], noise, window.core.start, voice)
         return WindowResult(window.core, features[:, core], maps, regions, not empty.all())
 
 

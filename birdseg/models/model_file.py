@@ -15,6 +15,8 @@ from birdseg.baselines.energy import Energy
 from birdseg.baselines.neal import Neal
 from birdseg.baselines.shs import Shs
 from birdseg.baselines.two_stage import TwoStage
+from birdseg.bundled import model_path
+from birdseg.calibration import Calibration
 from birdseg.errors import BirdsegError
 from birdseg.files import replacing
 from birdseg.models.model import Model
@@ -23,7 +25,7 @@ from birdseg.segmenter import SecondStage, Segmenter
 from birdseg.spectrogram import FrontEnd
 from birdseg.syllables import Thresholds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BASELINES: dict[str, type[Segmenter]] = {Energy.name: Energy, Neal.name: Neal}
 _SECOND_STAGES: dict[str, type[SecondStage]] = {Shs.name: Shs, TwoStage.name: TwoStage}
 
@@ -37,6 +39,8 @@ def save_model(model: Model, path: Path) -> None:
         "thresholds": asdict(model.thresholds),
         "seen": sorted(model.seen),
         "folds": model.folds,
+        "calibration": model.calibration and asdict(model.calibration),
+        "region": model.region,
     }
     contents = {**_plain(description), "segmenter": _stored(model.segmenter)}
     with replacing(path) as draft, draft.open("wb") as file:
@@ -44,7 +48,7 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    path = Path(path).expanduser()
+    path = model_path(Path(path))
     if path.is_dir():
         raise BirdsegError(f"{path}: is a folder; give a model file, such as {path / 'model.pt'}")
     if not path.is_file():
@@ -62,6 +66,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
                 f"its format, {contents['format_version']}, is newer than this birdseg's, "
                 f"{FORMAT_VERSION}; upgrade birdseg"
             )
+        calibration = contents.get("calibration")  # format 1 has none, and no region
         return Model(
             FrontEnd(**contents["front_end"]),
             _restored(contents["segmenter"]),
@@ -70,6 +75,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             frozenset(contents["seen"]),
             tuple(contents["folds"]),
             hashlib.sha256(data).hexdigest()[:16],
+            calibration and Calibration(**calibration),
+            contents.get("region", ""),
         )
     except BirdsegError as error:
         raise BirdsegError(f"{path}: {error}") from None

@@ -21,6 +21,8 @@ NETWORKS: dict[str, type[nn.Module]] = {"segnet": SegNet, "segnet_fast": SegNetF
 def build_network(name: str, settings: dict[str, Any]) -> nn.Module:
     """With `others`, its last species output stands for any sound that is none of the rest."""
     settings = {**settings}
+    if kinds := settings.pop("decoy_kinds", 0):
+        settings["decoys"] = kinds * settings["species"]
     settings["species"] += settings.pop("others")
     return NETWORKS[name](**settings).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from birdseg.errors import BirdsegError
 from birdseg.models.layers import ConvBlock, Logits, conv_stack, padded, pool, spread_out, unpool
+from birdseg.models.recurrence import AlongTime
 from birdseg.spectrogram import STRIDE
 
 SPECIES_CELL = 8
@@ -14,11 +15,19 @@ class SegNetFast(nn.Module):
     """Bird or not at every pixel, and species on cells of 8 x 8 pixels.
 
     `widths` are the channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the spectrogram's size.
-    `context` is the share for `with_context`, which prediction applies to the logits.
+    `context` is the share for `with_context`, which prediction applies to the logits. In training,
+    the logits of `decoys` follow those of the species. Otherwise they count towards the last.
     """
 
     def __init__(
-        self, species: int, bins: int, widths: list[int], dropout: float, context: float = 0.0
+        self,
+        species: int,
+        bins: int,
+        widths: list[int],
+        dropout: float,
+        context: float = 0.0,
+        recurrent: bool = False,
+        decoys: int = 0,
     ) -> None:
         super().__init__()
         if len(widths) != 5 or min(widths) < 1:
@@ -27,6 +36,8 @@ class SegNetFast(nn.Module):
             raise BirdsegError(f"model.settings.dropout must be from 0 to below 1, not {dropout}")
         if not 0 <= context <= 1:
             raise BirdsegError(f"model.settings.context must be from 0 to 1, not {context}")
+        if recurrent and widths[-1] % 2:
+            raise BirdsegError("model.settings.recurrent needs the last of the widths to be even")
         half, quarter, eighth, sixteenth, deepest = widths
         self.species = species
         self.encoder = nn.ModuleList(
@@ -44,6 +55,8 @@ class SegNetFast(nn.Module):
         self.bottleneck = nn.Sequential(
             ConvBlock(sixteenth, deepest), ConvBlock(deepest, deepest, time_dilation=2)
         )
+        if recurrent:
+            self.bottleneck.append(AlongTime(deepest))
         self.decoder = nn.ModuleList(
             [
                 ConvBlock(deepest, sixteenth, kernel=1),
@@ -56,6 +69,9 @@ class SegNetFast(nn.Module):
         self.dropout = nn.Dropout2d(dropout)
         self.species_heads = nn.ModuleList(
             nn.Conv2d(width, max(species, 1), 1) for width in (deepest, sixteenth, eighth)
+        )
+        self.decoy_heads = nn.ModuleList(
+            nn.Conv2d(width, decoys, 1) for width in (deepest, sixteenth, eighth) if decoys
         )
         with torch.no_grad():
             for pitch in self.pitch:
@@ -78,11 +94,23 @@ class SegNetFast(nn.Module):
             scales.append(unpool(level(scales[-1]), *skips.pop()))
         bird = spread_out(self.bird_head(scales[-1]))
 
-        # The deepest scale hears the most, and the two finer ones sharpen its answer.
-        species = self.species_heads[0](self.dropout(scales[0]))
-        for at in (1, 2):
-            species = nn.functional.interpolate(species, scale_factor=2.0, mode="bilinear")
-            species = species + self.species_heads[at](self.dropout(scales[at]))
+        heard = [self.dropout(scale) for scale in scales[:3]]
+        species = _across_scales(self.species_heads, heard)[:, : self.species]
+        if self.decoy_heads:
+            decoys = _across_scales(self.decoy_heads, heard)
+            if self.training:
+                species = torch.cat([species, decoys], dim=1)
+            else:  # a bird that it was never taught is often more like a decoy than like any species
+                species[:, -1] = torch.logaddexp(species[:, -1], decoys.logsumexp(dim=1))
         frames = features.shape[-1]
         cells = -(-frames // SPECIES_CELL)
-        return Logits(bird[..., :frames].float(), species[:, : self.species, :, :cells].float())
+        return Logits(bird[..., :frames].float(), species[..., :cells].float())
+
+
+def _across_scales(heads: nn.ModuleList, scales: list[Tensor]) -> Tensor:
+    """The deepest scale hears the most, and the two finer ones sharpen its answer."""
+    logits = heads[0](scales[0])
+    for at in (1, 2):
+        logits = nn.functional.interpolate(logits, scale_factor=2.0, mode="bilinear")
+        logits = logits + heads[at](scales[at])
+    return logits

@@ -47,6 +47,8 @@ def description(model: Model, path: Path) -> dict[str, Any]:
         "classes": model.classes,
         "front_end": asdict(model.front_end),
         "thresholds": asdict(model.thresholds),
+        "calibration": model.calibration and asdict(model.calibration),
+        "region": model.region,
     }
 
 

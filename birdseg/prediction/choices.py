@@ -10,11 +10,12 @@ from typing import Any
 
 from birdseg.annotations.tables import plain_name, read_rows
 from birdseg.bouts import USUAL_GAP_S
+from birdseg.calibration import Calibration, threshold_for
 from birdseg.clock import utc_offset
 from birdseg.errors import BirdsegError
 from birdseg.files import label_key
 from birdseg.prediction.store import Store
-from birdseg.presence import Naming
+from birdseg.presence import Naming, classes_by_key
 
 FORMATS = "parquet", "raven", "audacity", "masks", "sounds"
 _FRACTION = re.compile(r"0?[.,]\d+")
@@ -30,15 +31,19 @@ class Request:
     bout_gap_s: float | None = None
     utc_offsets: Sequence[str] | None = None
     formats: Sequence[str] = ()
+    precision: float | None = None
 
     def __post_init__(self) -> None:
         for flag, value, highest in (
             ("--threshold", self.threshold, 1),
+            ("--precision", self.precision, 1),
             ("--min-bird-score", self.min_bird_score, 1),
             ("--bout-gap", self.bout_gap_s, 3600),
         ):
             if value is not None and not 0 <= value <= highest:
                 raise BirdsegError(f"{flag} must be from 0 to {highest}, not {value:g}")
+        if self.threshold is not None and self.precision is not None:
+            raise BirdsegError("give --threshold or --precision, not both: one sets the other")
         if others := [name for name in self.formats if name not in FORMATS]:
             raise BirdsegError(f"--format takes {', '.join(FORMATS)}, not {others[0]!r}")
         for text in self.utc_offsets or ():
@@ -55,6 +60,7 @@ class Choices:
     min_bird_score: float = 0.0
     bout_gap_s: float = USUAL_GAP_S
     utc_offsets: Sequence[str] = field(default_factory=list)  # [PATTERN=]OFFSET
+    precision: float | None = None  # what the threshold was chosen for
 
     def naming(self, classes: Sequence[str]) -> Naming:
         own = [None if self.species is None else self.species.get(c, math.inf) for c in classes]
@@ -69,14 +75,20 @@ def chosen(store: Store, request: Request) -> Choices:
     if request.species is not None:
         is_all = request.species == "all"
         changes["species"] = None if is_all else read_species(request.species, model["classes"])
+    if request.threshold is not None:
+        changes["precision"] = None
+    elif request.precision is not None:
+        calibration = model.get("calibration") and Calibration(**model["calibration"])
+        changes["threshold"] = threshold_for(calibration, request.precision)
     changes = earlier | changes
     store.keep_setting("choices", changes)
-    return replace(Choices(model["thresholds"]["species"]), **changes)
+    usual = Choices(model["thresholds"]["species"], {} if model.get("region") else None)
+    return replace(usual, **changes)
 
 
 def read_species(file: str, classes: Sequence[str]) -> dict[str, float | None]:
     """A list or a table, with the names in any column, and maybe a column headed "threshold"."""
-    rows, known = read_rows(Path(file)), {label_key(name): name for name in classes}
+    rows, known = read_rows(Path(file)), classes_by_key(classes)
     species: dict[str, float | None] = {}
     column, others = None, []
     for row in rows:

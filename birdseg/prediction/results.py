@@ -50,10 +50,22 @@ class Results:
                 yield minute
 
     def remarks(self) -> Iterator[str]:
-        if self.choices.species is not None:
+        if self.choices.species == {}:
+            yield (
+                f"No species is named: the model's {len(self.naming.classes)} are from "
+                f"{self.analysis['model']['region']}, and would be false records elsewhere. To "
+                "name those that may occur, add --species FILE or --species all, here or to "
+                "`birdseg tables`, which reads no audio again."
+            )
+        elif self.choices.species is not None:
             yield (
                 f"Only the {len(self.choices.species)} listed species are named. "
                 "--species all undoes that."
+            )
+        if self.choices.precision is not None:
+            yield (
+                f"Names need a confidence of {self.choices.threshold:g}, for a precision of "
+                f"{self.choices.precision:g} on recordings like the model's validation data."
             )
         if zoneless := Counter(
             r.clock_source for r in self.recordings if r.utc_offset == "unknown"

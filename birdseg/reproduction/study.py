@@ -15,8 +15,10 @@ from birdseg.evaluation.scorecard import Scorecard, segmented
 from birdseg.hydra_programs import composed
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
+from birdseg.settings import checked
 from birdseg.text_tables import markdown_table
 from birdseg.training.run_folder import refuse_another_run
+from birdseg.training.thresholds import ThresholdSettings
 from birdseg.training.train import train
 
 
@@ -49,6 +51,13 @@ class Study:
             train(config)
         whole = load_model(path)
         return load_folds(whole, path) or [whole]
+
+    def retuned(self, model: Model, **changes: Any) -> Model:
+        """With its thresholds chosen again on validation data, under other settings."""
+        node = self.config(model.segmenter.name).model.thresholds
+        settings = replace(checked(ThresholdSettings, node), **changes)
+        untuned = replace(model, thresholds=settings.untuned(), calibration=None)
+        return settings.tuned(untuned, self.dataset.split.validation)
 
     def scorecard(self, method: Sequence[Model]) -> Scorecard:
         scorecard = Scorecard(method[0].classes, self.dataset.bout_gap_s)

@@ -32,14 +32,18 @@ PRECISIONS = {torch.float32: "32-true", torch.bfloat16: "bf16-mixed", torch.floa
 
 def network_fitter(node: DictConfig) -> Fit:
     """Checks the `model` part of the config at once, and trains later."""
-    only_keys(node, "model.", "name", "settings", "thresholds", "crops", "loss", "optimizer")
+    parts = "name", "start_from", "settings", "thresholds", "crops", "loss", "optimizer"
+    only_keys(node, "model.", *parts)
+    given = "species", "bins", "decoys"
     recipe = Recipe(
         node.name,
-        arguments(NETWORKS[node.name], node.settings, "model.settings.", given=("species", "bins")),
+        arguments(NETWORKS[node.name], node.settings, "model.settings.", given=given),
         checked(CropSettings, node.crops, "model.crops."),
         checked(LossSettings, node.loss, "model.loss."),
         checked(OptimizerSettings, node.optimizer, "model.optimizer."),
     )
+    if recipe.crops.decoys and recipe.name != "segnet_fast":
+        raise BirdsegError("model.crops.decoys is for segnet_fast alone")
     with torch.device("meta"):  # the network checks its own settings
         NETWORKS[recipe.name](species=0, bins=64, **recipe.settings)
     return partial(fit_network, recipe)

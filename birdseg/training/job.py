@@ -1,7 +1,7 @@
 """One fit of one model, and the limits on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -25,6 +25,7 @@ class TrainerSettings:
     loader_workers: int | None
     checkpoint_seconds: float
     validations: int
+    refit_share: float = 0.0
 
     def __post_init__(self) -> None:
         for key in "max_steps", "max_minutes", "default_steps":
@@ -33,11 +34,22 @@ class TrainerSettings:
         for key in "loader_workers", "checkpoint_seconds", "validations":
             if (getattr(self, key) or 0) < 0:
                 raise BirdsegError(f"trainer.{key} can't be negative")
+        if not 0 <= self.refit_share < 1:
+            raise BirdsegError("trainer.refit_share must be from 0 to below 1")
         one_of(dict.fromkeys(["auto", "cpu", "cuda"]), self.accelerator, "trainer.accelerator")
         precisions = dict.fromkeys(["auto", "32", "32-true", "bf16-mixed", "16-mixed"])
         one_of(precisions, self.precision, "trainer.precision")
         if self.accelerator == "cuda" and not torch.cuda.is_available():
             raise BirdsegError("trainer.accelerator is cuda, but torch finds no CUDA GPU")
+
+    def part(self, share: float) -> "TrainerSettings":
+        """With that share of each limit."""
+        return replace(
+            self,
+            max_steps=self.max_steps and max(1, round(share * self.max_steps)),
+            max_minutes=self.max_minutes and share * self.max_minutes,
+            default_steps=max(1, round(share * self.default_steps)),
+        )
 
     def progress(self, steps: int, seconds: float) -> float:
         """From 0 to 1, at which training ends."""
@@ -62,6 +74,7 @@ class Job:
     folder: Path
     bout_gap_s: float | None = None
     tunes_thresholds: bool = True
+    start: Model | None = None  # whose weights a network begins with
 
     @property
     def fitting_recordings(self) -> list[Recording]:
@@ -70,6 +83,7 @@ class Job:
 
     def model(self, segmenter: Segmenter) -> Model:
         seen = frozenset(r.fingerprint for r in (*self.split.train, *self.split.validation))
+        seen |= self.start.seen if self.start else set()
         return Model(self.front_end, segmenter, self.classes, self.thresholds, seen)
 
 

@@ -45,7 +45,8 @@ def segmentation_loss(
 
     # Pixels with one label in one cell count together, so no full-size map per species is formed.
     _, _, rows, columns = logits.species.shape
-    side, labels = species.shape[1] // rows, classes + 1 + len(tags)
+    first_bag = max(outputs, classes + 1)
+    side, labels = species.shape[1] // rows, first_bag + len(tags)
     crop, row, column = where = (species != IGNORE).nonzero(as_tuple=True)
     keys = ((crop * rows + row // side) * columns + column // side) * labels + species[where]
     keys, key_of_pixel, pixels = keys.unique(return_inverse=True, return_counts=True)
@@ -54,11 +55,12 @@ def segmentation_loss(
 
     # A label gives the odds of each output: one class alone, or a bag's tags and, less so, none.
     bags = nn.functional.pad(tags.clamp(max=1), (0, 1), value=UNTAGGED_ODDS)
-    odds = torch.cat([torch.eye(classes + 1, device=tags.device), bags])[:, :outputs]
+    bags = nn.functional.pad(bags, (0, first_bag - classes - 1))
+    odds = torch.cat([torch.eye(first_bag, device=tags.device), bags])[:, :outputs]
     allowed = log_p + odds.log()[label]
     surprise = (-allowed.logsumexp(1)).lerp(-log_p.mean(1), settings.label_smoothing)
     if settings.plain:
-        weights = pixels / (known + (species > classes) * (1 - known)).sum().clamp(min=1)
+        weights = pixels / (known + (species >= first_bag) * (1 - known)).sum().clamp(min=1)
     else:
         group = cell // (rows * columns) * labels + label
         weights = pixels * torch.bincount(group, pixels.float()).clamp(min=50)[group] ** -0.8
@@ -70,10 +72,10 @@ def segmentation_loss(
     if len(tags):
         # A sound counts as a bird as far as the network itself takes it for a tagged species.
         belief = allowed.detach().softmax(1)[:, :classes].sum(1)[key_of_pixel]
-        undecided = (species[where] > classes) & (bird[where] == IGNORE)
+        undecided = (species[where] >= first_bag) & (bird[where] == IGNORE)
         known[where] += belief * undecided
         truth[where] += undecided
-        terms["tag_loss"] = _tag_loss(log_p[:, :classes], label - classes - 1, pixels, tags == 2)
+        terms["tag_loss"] = _tag_loss(log_p[:, :classes], label - first_bag, pixels, tags == 2)
         total = total + settings.tag_weight * terms["tag_loss"]
     terms["bird_loss"] = _bird_loss(logits.bird, truth, known)
     return {"loss": total + terms["bird_loss"], **{k: v.detach() for k, v in terms.items()}}

@@ -13,12 +13,14 @@ from torch.utils.data import DataLoader
 
 from birdseg.data.crops import Crops, CropSettings
 from birdseg.data.dataset import Coverage
+from birdseg.data.decoys import DECOYS
 from birdseg.data.examples import Examples
 from birdseg.errors import BirdsegError
 from birdseg.models.network import NetworkSegmenter, build_network
 from birdseg.training.job import Job
 from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import OptimizerSettings
+from birdseg.training.warm_start import copy_weights
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,13 @@ class NetworkModule(lightning.LightningModule):
         # The paper's loss has no "none of these": it gets that output only if the data needs it.
         unmarked = any(r.tags or r.coverage != Coverage.ALL_BIRDS for r in job.split.train)
         self.settings["others"] = bool(job.classes) and (unmarked or not recipe.loss.plain)
+        if recipe.crops.decoys and job.classes:
+            self.settings |= {"others": True, "decoy_kinds": len(DECOYS)}
         self.settings |= recipe.settings
         torch.manual_seed(job.seed)
         self.network = build_network(recipe.name, self.settings)
+        if job.start:
+            copy_weights(job.start, self.network, job.classes, self.settings)
         self.examples = Examples(job.front_end, job.classes)
         self.seconds = 0.0  # spent so far, over every sitting
         self._first_step = 0
@@ -75,7 +81,7 @@ class NetworkModule(lightning.LightningModule):
         # Dropout then depends on the step alone, so a resumed run repeats an unbroken one.
         torch.manual_seed(self.job.seed * 2**32 + self.global_step)
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = self.recipe.optimizer.rate_at(self.progress)
+            group["lr"] = self.recipe.optimizer.rate_at(self.progress, self.job.start is not None)
         losses = self.losses(batch)
         if not losses["loss"].isfinite():
             raise BirdsegError(

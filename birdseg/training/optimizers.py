@@ -21,19 +21,23 @@ class OptimizerSettings:
     learning_rate: float
     weight_decay: float
     anneal: bool
+    warm_share: float = 0.3  # of the learning rate, for weights that are trained already
 
     def __post_init__(self) -> None:
         if self.name not in ("sgd", "adamw", "muon"):
             raise BirdsegError(f"optimizer.name must be sgd, adamw or muon, not {self.name!r}")
-        if self.learning_rate <= 0 or self.weight_decay < 0:
-            raise BirdsegError("optimizer: learning_rate must be above 0, weight_decay 0 or more")
+        if min(self.learning_rate, self.warm_share) <= 0 or self.weight_decay < 0:
+            raise BirdsegError(
+                "optimizer: learning_rate and warm_share must be above 0, weight_decay 0 or more"
+            )
 
-    def rate_at(self, progress: float) -> float:
+    def rate_at(self, progress: float, warm: bool = False) -> float:
         """Up, level, then down to nothing as `progress` goes from 0 to 1."""
+        peak = self.learning_rate * (self.warm_share if warm else 1)
         if not self.anneal:
-            return self.learning_rate
+            return peak
         shape = min(0.05 + progress / WARM_UP, 1.0, (1 - progress) / DECAY)
-        return self.learning_rate * max(shape, 0.0)
+        return peak * max(shape, 0.0)
 
     def build(self, network: nn.Module) -> torch.optim.Optimizer:
         rate, decay = self.learning_rate, self.weight_decay

@@ -1,7 +1,7 @@
 """A run's folder: started, resumed or refused, but never overwritten."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from omegaconf import DictConfig, OmegaConf
 
+from birdseg import __version__
 from birdseg.data.dataset import Dataset
 from birdseg.errors import BirdsegError
 from birdseg.files import replacing
@@ -16,12 +17,24 @@ from birdseg.settings import flattened, read_config
 
 CHECKPOINT = "resume.ckpt"
 # A resumed run may have other limits, other hardware, and its folders elsewhere.
-_PLACES = "run_dir", "data.root", "data.test_root"
+_PLACES = "run_dir", "data.root", "data.test_root", "begun_by"
 
 
 def refuse_finished(folder: Path) -> None:
     if (folder / "model.pt").exists():
         raise BirdsegError(f"{folder} already holds a finished run; choose another run_dir")
+
+
+def with_earlier_recipe(cfg: DictConfig, overrides: Sequence[str]) -> DictConfig:
+    """A run that another release began goes on with the defaults that it began with."""
+    path = Path(str(cfg.run_dir)).expanduser() / "config.yaml"
+    if not path.is_file() or (saved := read_config(path)).get("begun_by") == __version__:
+        return cfg
+    if saved.model.name == cfg.model.name:
+        for key in flattened(cfg).keys() & {o.split("=")[0].lstrip("+") for o in overrides}:
+            OmegaConf.update(saved, key, OmegaConf.select(cfg, key))
+        cfg.model, cfg.trainer = saved.model, saved.trainer
+    return cfg
 
 
 @contextmanager
@@ -37,8 +50,10 @@ def claimed(folder: Path, cfg: DictConfig, dataset: Dataset) -> Iterator[None]:
         path = folder / "config.yaml"
         if path.exists():
             refuse_another_run(folder, cfg, dataset)
+        resolved = _resolved(cfg, dataset)
+        resolved.begun_by = read_config(path).get("begun_by") if path.exists() else __version__
         with replacing(path) as draft:
-            OmegaConf.save(_resolved(cfg, dataset), draft)
+            OmegaConf.save(resolved, draft)
         yield
 
 

@@ -19,33 +19,47 @@ from birdseg.models.model import Model
 from birdseg.parallel import ordered_map
 from birdseg.regions import without_specks
 from birdseg.syllables import Thresholds
+from birdseg.training.fit_calibration import fitted_calibration
 
 AUTO, ARGMAX = "auto", "argmax"
 CANDIDATES = np.arange(5, 96) / 100
 SIZES = 12, 25, 50, 100, 200, 400
-USUAL = {"bird": 0.5, "species": 0.5, "min_pixels": 25}
+USUAL = {"bird": 0.5, "species": 0.5, "min_pixels": 25, "blur_pixels": 0}
+# On tuning data a lower one only added false species, whatever a small validation set said.
+LEAST_CALIBRATED = 0.55
+BLURS = 0.0, 3.0
 
 
 @dataclass(frozen=True)
 class ThresholdSettings:
-    """The first three are numbers or AUTO. `bird` may also be ARGMAX, the method's own rule."""
+    """The first four are numbers or AUTO. `bird` may also be ARGMAX, the method's own rule."""
 
     bird: str
     min_pixels: str
     species: str = "0"
+    blur_pixels: str = "0"
     half_score_pixels: float = 0.0
     candidates: list[float] | None = None  # for `bird`
+    second_voice: float | None = None
+    calibrate: bool = False
 
     def __post_init__(self) -> None:
         if not all(0 <= value <= 1 for value in self.candidates or ()):
             raise BirdsegError("model.thresholds.candidates must be from 0 to 1")
         if self.half_score_pixels < 0:
             raise BirdsegError("model.thresholds.half_score_pixels can't be negative")
+        if not 0 <= (self.second_voice or 0) <= 1:
+            raise BirdsegError("model.thresholds.second_voice must be from 0 to 1, or null")
         self.untuned()
 
     @property
     def need_validation(self) -> bool:
-        return AUTO in (self.bird, self.min_pixels, self.species)
+        return self.calibrate or AUTO in (
+            self.bird,
+            self.min_pixels,
+            self.species,
+            self.blur_pixels,
+        )
 
     def untuned(self) -> Thresholds:
         return Thresholds(
@@ -53,14 +67,23 @@ class ThresholdSettings:
             self._number("species", highest=1),
             round(self._number("min_pixels", highest=1_000_000)),
             self.half_score_pixels,
+            self.second_voice,
+            self._number("blur_pixels", highest=20),
         )
 
     def tuned(self, model: Model, validation: Sequence[Recording]) -> Model:
         """Each is chosen in turn. One that the annotations can't judge keeps its usual value."""
         best_bird = partial(_best_bird, np.array(self.candidates or CANDIDATES))
         choosers: dict[str, Callable[[Model, Sequence[Recording]], float | None]]
-        choosers = {"bird": best_bird, "min_pixels": _best_size, "species": _best_species}
+        choosers = {
+            "blur_pixels": _best_blur,
+            "bird": best_bird,
+            "min_pixels": _best_size,
+            "species": _best_species,
+        }
         for key, choose in choosers.items():
+            if key == "species" and self.calibrate:
+                model = replace(model, calibration=fitted_calibration(model, validation))
             if getattr(self, key) == AUTO and (value := choose(model, validation)) is not None:
                 changes: dict[str, Any] = {key: value}
                 model = replace(model, thresholds=replace(model.thresholds, **changes))
@@ -79,15 +102,31 @@ class ThresholdSettings:
         return value
 
 
+def _best_blur(model: Model, validation: Sequence[Recording]) -> float | None:
+    """By pixel IoU with masks."""
+    if not (painted := [recording for recording in validation if recording.mask]):
+        return None
+
+    def best_iou(blur: float) -> float:
+        blurring = replace(model, thresholds=replace(model.thresholds, blur_pixels=blur))
+        return _histogram(blurring, painted).ious(CANDIDATES).max()
+
+    return max(BLURS, key=best_iou)
+
+
 def _best_bird(
     candidates: np.ndarray, model: Model, validation: Sequence[Recording]
 ) -> float | None:
     """By pixel IoU with the targets."""
+    return _histogram(model, validation).best_threshold(candidates)
+
+
+def _histogram(model: Model, validation: Sequence[Recording]) -> ScoreHistogram:
     histogram, examples = ScoreHistogram(), Examples(model.front_end, model.classes)
     windows = (e for r in validation if r.has_pixel_targets for e in examples.of(r))
     for example, result in ordered_map(lambda e: (e, model.analyse(e.window)), windows):
         histogram.add(result.maps.foreground, example.target.bird[:, example.window.core_columns])
-    return histogram.best_threshold(candidates)
+    return histogram
 
 
 def _best_size(model: Model, validation: Sequence[Recording]) -> int | None:
@@ -110,7 +149,8 @@ def _best_species(model: Model, validation: Sequence[Recording]) -> float | None
     for recording in validation:
         if model.classes and recording.species is not None:
             table.add(recording.species, (), segmented(model, recording).scores)
-    return table.best_threshold(CANDIDATES) if table else None
+    best = table.best_threshold(CANDIDATES) if table else None
+    return max(best or 0, LEAST_CALIBRATED) if model.calibration else best
 
 
 def median_thresholds(models: Sequence[Model]) -> Thresholds:
@@ -122,4 +162,5 @@ def median_thresholds(models: Sequence[Model]) -> Thresholds:
         bird=float(np.median(birds)) if birds else None,
         species=float(np.median([each.species for each in thresholds])),
         min_pixels=round(np.median([each.min_pixels for each in thresholds])),
+        blur_pixels=float(np.median([each.blur_pixels for each in thresholds])),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from omegaconf import DictConfig
 
@@ -15,11 +16,14 @@ from birdseg.models.network import NETWORKS
 from birdseg.settings import checked, one_of
 from birdseg.spectrogram import FrontEnd
 from birdseg.training.fit_baselines import energy_fitter, mlr_fitter, neal_fitter, shs_fitter
+from birdseg.training.fit_calibration import mean_calibration
 from birdseg.training.fit_network import network_fitter
 from birdseg.training.job import Fit, Job, TrainerSettings
 from birdseg.training.run_folder import CHECKPOINT, claimed, refuse_finished
 from birdseg.training.thresholds import ThresholdSettings, median_thresholds
+from birdseg.training.warm_start import refuse_mismatch
 
+VALIDATED = "validated"  # the folder of a model as it was before it heard the validation data
 FITTERS: dict[str, Callable[[DictConfig], Fit]] = {
     **dict.fromkeys(NETWORKS, network_fitter),
     "energy": energy_fitter,
@@ -48,43 +52,74 @@ def train(cfg: DictConfig) -> Path:
     fit = one_of(FITTERS, cfg.model.name, "model.name")(cfg.model)
     folder = Path(run.run_dir).expanduser()
     refuse_finished(folder)
+    start = _starting_model(cfg, front_end)
     dataset = load_dataset(cfg.data)
     if trainer.max_minutes is not None:
         trainer = replace(trainer, max_minutes=trainer.max_minutes / (len(dataset.folds) + 1))
+    whole = Job(
+        "Training",
+        dataset.split,
+        dataset.classes,
+        front_end,
+        thresholds.untuned(),
+        trainer,
+        run.seed,
+        folder,
+        dataset.bout_gap_s,
+        thresholds.need_validation,
+        start,
+    )
 
-    def fitted(title: str, split: Split, folder: Path, folds: list[Model]) -> Model:
-        if not (folder / "model.pt").exists():
-            print(
-                f"{title}: {len(split.train)} recordings, {len(split.validation)} more to validate"
+    def fitted(job: Job, **given: Any) -> Model:
+        """`given` are parts of the model that this job can't find for itself."""
+        path, split = job.folder / "model.pt", job.split
+        if not path.exists():
+            sizes = f"{len(split.train)} recordings, {len(split.validation)} more to validate"
+            print(f"{job.title}: {sizes}")
+            job.folder.mkdir(parents=True, exist_ok=True)
+            model = replace(fit(job), region=dataset.region, **given)
+            save_model(
+                thresholds.tuned(model, split.validation) if split.validation else model, path
             )
-            folder.mkdir(parents=True, exist_ok=True)
-            start = median_thresholds(folds) if folds else thresholds.untuned()
-            job = Job(
-                title,
-                split,
-                dataset.classes,
-                front_end,
-                start,
-                trainer,
-                run.seed,
-                folder,
-                dataset.bout_gap_s,
-                thresholds.need_validation,
-            )
-            model = fit(job)
-            if split.validation:
-                model = thresholds.tuned(model, split.validation)
-            identities = tuple(fold.identity for fold in folds)
-            save_model(replace(model, folds=identities), folder / "model.pt")
-        (folder / CHECKPOINT).unlink(missing_ok=True)
-        return load_model(folder / "model.pt")
+        (job.folder / CHECKPOINT).unlink(missing_ok=True)
+        return load_model(path)
+
+    def refitted(job: Job) -> Model:
+        """Once the validation data has set the thresholds, a network can learn from it too."""
+        share, split = trainer.refit_share, job.split
+        if not (share and split.validation and cfg.model.name in NETWORKS):
+            return fitted(job)
+        first = fitted(replace(job, trainer=trainer.part(1 - share), folder=job.folder / VALIDATED))
+        last = replace(
+            job,
+            title=f"{job.title}, with the validation data",
+            split=Split(split.train + split.validation, [], split.test),
+            thresholds=first.thresholds,
+            trainer=trainer.part(share),
+            seed=(run.seed + 1) % 2**32,
+            start=first,
+        )
+        return fitted(last, calibration=first.calibration)
 
     with claimed(folder, cfg, dataset):
         print(f"Run folder: {folder}. If training stops, repeat the command with that run_dir.")
         folds = [
-            fitted(f"Fold {fold}", split, fold_folder(folder, fold), [])
-            for fold, split in enumerate(dataset.folds)
+            refitted(replace(whole, title=f"Fold {n}", split=split, folder=fold_folder(folder, n)))
+            for n, split in enumerate(dataset.folds)
         ]
-        model = fitted("Training", dataset.split, folder, folds)
+        if folds:
+            whole = replace(whole, thresholds=median_thresholds(folds))
+            identities = tuple(fold.identity for fold in folds)
+            model = fitted(whole, folds=identities, calibration=mean_calibration(folds))
+        else:
+            model = refitted(whole)
     print(f"Saved {folder / 'model.pt'}, with {model.thresholds}")
     return folder / "model.pt"
+
+
+def _starting_model(cfg: DictConfig, front_end: FrontEnd) -> Model | None:
+    if cfg.model.get("start_from") is None:
+        return None
+    start = load_model(str(cfg.model.start_from))
+    refuse_mismatch(start, cfg.model.name, dict(cfg.model.settings), front_end)
+    return start

@@ -2,7 +2,8 @@ name: nips4bplus
 root: ???
 classes: null # a list keeps those species, and ignores the others
 tags_only: false # train on each recording's species list, and leave its intervals unused
-test_fold: 0
+without: null # a list of species: no recording that holds one is trained on
+test_fold: 0 # null trains on every fold
 skip_folds: [] # never read; test_fold=1 with skip_folds=[0] keeps fold 0 shut while you tune
 validation_share: 0.1 # of the recordings outside the test fold
 folds: # file numbers

@@ -29,6 +29,7 @@ model:
     species: 0
     min_pixels: 0
     half_score_pixels: 0
+    calibrate: false
 
 trainer:
   default_steps: 10000

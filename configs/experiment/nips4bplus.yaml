@@ -4,3 +4,4 @@ defaults:
 
 trainer:
   default_steps: 3000
+  refit_share: 0.15

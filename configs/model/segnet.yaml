@@ -6,6 +6,7 @@ defaults:
 
 model:
   name: segnet
+  start_from: null # a model.pt, to fine-tune it
   settings:
     identity_start: true
   crops:
@@ -30,3 +31,4 @@ model:
     species: auto
     min_pixels: auto
     half_score_pixels: 100
+    calibrate: true

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - nips4bplus
+  - override /data: bundled
