@@ -15,14 +15,16 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -ra
 
 demo: install
 	$(BIN)/python train.py run_dir=$(DEMO) trainer.max_steps=300 trainer.max_minutes=3
 	$(BIN)/python eval.py checkpoint=$(DEMO)/model.pt run_dir=$(DEMO)/eval
 	$(BIN)/python scripts/write_soundscapes.py $(DEMO)/audio
 	$(BIN)/birdseg predict $(DEMO)/audio --model $(DEMO)/model.pt --out $(DEMO)/predictions
+	$(BIN)/birdseg report $(DEMO)/predictions
 	@echo
-	@echo "Pictures: $(DEMO)/eval/pictures"
+	@echo "Pictures: $(DEMO)/eval/report/index.html"
+	@echo "Report:   $(DEMO)/predictions/report/index.html"
 	@echo "Tables:   $(DEMO)/predictions"
 	@echo "Curves:   $(BIN)/tensorboard --logdir runs"

@@ -22,6 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from birdseg.inspection import inspect
 
             return inspect(options.folder, options.settings + rest, options.json, options.draw)
+        if options.command == "report" and not rest:
+            from birdseg.report.predictions import report
+
+            return report(options.out, options.recording, options.review, options.precision)
         return _results(_parser().parse_args(arguments))
 
 
@@ -54,6 +58,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--workers", metavar="N", type=int, help="cores to use (default: all)")
     tables = commands.add_parser("tables", help="write the tables again, with other choices")
     tables.add_argument("out", metavar="DIR", type=Path, help="a folder that predict has filled")
+    report = commands.add_parser("report", help="write pages to see, hear and correct the results")
+    add = report.add_argument
+    add("out", metavar="DIR", type=Path, help="a folder that predict has filled")
+    add("--recording", metavar="NAME", action="append", default=[], help="draw all of this one")
+    add("--review", metavar="FILE", type=Path, action="append", default=[], help="a saved review")
+    add("--precision", metavar="P", type=float, default=0.9, help="to find thresholds for (0.9)")
     for command in predict, tables:
         add = command.add_argument_group("choices, which the folder remembers").add_argument
         add("--species", metavar="all|FILE", help="a list of the species that may be named")

@@ -1,5 +1,6 @@
 """Finding files, comparing their names, and writing them safely."""
 
+import hashlib
 import os
 import re
 import unicodedata
@@ -26,6 +27,11 @@ def files_under(folder: Path, unreadable: Callable[[OSError], None] = _refuse) -
             n for n in folders if not n.startswith(".") and n not in _SYSTEM_FOLDERS
         )
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def digest_of(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def folded(name: str) -> str:

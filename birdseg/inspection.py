@@ -23,7 +23,7 @@ from birdseg.settings import checked
 from birdseg.spectrogram import FrontEnd
 from birdseg.text_tables import markdown_table
 
-KINDS = "box", "interval", "point", "tag", "mask"
+KINDS = "box", "interval", "point", "tag", "mask", "syllable"
 
 
 def inspect(folder: Path, overrides: Sequence[str], as_json: bool, draw: Path | None) -> int:

@@ -4,6 +4,7 @@ import argparse
 import csv
 import itertools
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from benchmarking import endless, measured, write
+from playwright.sync_api import sync_playwright
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from birdseg.clock import Clock
@@ -24,6 +26,7 @@ from birdseg.prediction.store import Outcome, Packed, open_store
 
 RATE = 44100
 CALL_S = 0.2
+NAMED = "--species", "all"
 
 
 def long_files(model: Path, audio: Path, scratch: Path) -> None:
@@ -34,7 +37,7 @@ def long_files(model: Path, audio: Path, scratch: Path) -> None:
             file.seek(-40 * RATE, os.SEEK_END)
             file.write(_call_in_noise(40, at_s=38))
         out = scratch / f"out{hours}"
-        seconds, megabytes = measured("predict", path, "--model", model, "--out", out)
+        seconds, megabytes = measured("predict", path, "--model", model, "--out", out, *NAMED)
         true_s = hours * 3600 - 2
         near = (r for r in _rows(out / "syllables.csv") if abs(float(r["start_s"]) - true_s) < 1)
         call = max(near, key=lambda row: float(row["snr_db"]))
@@ -93,6 +96,50 @@ def bookkeeping(model: Path, audio: Path, scratch: Path) -> None:
     print(f"Resumed, and {rows:,} syllables written, in {seconds:.0f} s and {megabytes:.0f} MB")
 
 
+def _report(hours: int, model: Path, audio: Path, scratch: Path) -> None:
+    folder, out, each = scratch / "in", scratch / "out", 84
+    seed = write(scratch / "seed.wav", endless(audio, RATE), 3600, RATE)
+    measured("predict", seed, "--model", model, "--out", out, *NAMED)
+    for number in range(hours):
+        (path := folder / f"site{number % 4}/{number}.wav").parent.mkdir(
+            exist_ok=True, parents=True
+        )
+        os.link(seed, path)
+    random = np.random.default_rng(0)
+    with open_store(out) as store:
+        (first,) = store.recordings()
+        minutes = store.minutes(first.id, with_runs=True)
+        packed = [Packed.of(m.where(random.permutation(len(m.measures)) < each)) for m in minutes]
+        store.discard(first.id)
+        for number, item in enumerate(find_inputs([folder])):
+            clock = Clock(datetime(2024, 4, 1) + timedelta(hours=number), "name")
+            recording = store.begin()
+            for minute in packed:
+                store.add(recording, minute)
+            store.finish(recording, item, first.outcome._replace(clock=clock))
+    seconds, megabytes = measured("report", out)
+    size = sum(path.stat().st_size for path in (out / "report").rglob("*")) / 1e6
+    syllables = hours * sum(len(minute.minute().measures) for minute in packed)
+    print(f"{syllables:,} syllables: {seconds:.0f} s, {megabytes:.0f} MB, {size:.0f} MB of files")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for kind in "index", "recording", "species", "review":
+            largest = max(out.glob(f"report/{kind}*.html"), key=lambda path: path.stat().st_size)
+            start = time.perf_counter()
+            page.goto(largest.as_uri())
+            print(f"The largest {kind} page opens in {time.perf_counter() - start:.2f} s")
+
+
+def report(model: Path, audio: Path, scratch: Path) -> None:
+    """100 hours: copies of one real hour's results, thinned to 84 syllables a minute."""
+    _report(100, model, audio, scratch)
+
+
+def season_report(model: Path, audio: Path, scratch: Path) -> None:
+    """4,000 such hours."""
+    _report(4000, model, audio, scratch)
+
+
 def training(model: Path, audio: Path, scratch: Path) -> None:
     """20 hours in 120 files, each with a box every five seconds."""
     sound, folder, run = endless(audio), scratch / "in", scratch / "run"
@@ -127,7 +174,8 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
 
 @plain_messages()
 def main() -> None:
-    parts = {part.__name__: part for part in (long_files, many_files, bookkeeping, training)}
+    functions = long_files, many_files, bookkeeping, report, season_report, training
+    parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--model", type=Path, required=True)

@@ -3,29 +3,23 @@
 import argparse
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from birdseg.annotations import UNKNOWN, Event
-from birdseg.data.dataset import Recording, Split
+from birdseg.data.dataset import Recording
 from birdseg.errors import plain_messages
 from birdseg.evaluation.events import matches
 from birdseg.evaluation.scorecard import Scorecard, segmented
 from birdseg.evaluation.summary import TITLES, cell
 from birdseg.models.model import Model
 from birdseg.reproduction.study import Study, with_thresholds, write_table
-from birdseg.settings import checked
-from birdseg.training.fit_network import network_fitter
-from birdseg.training.job import Job, TrainerSettings
-from birdseg.training.thresholds import ThresholdSettings
 
 MODEL = "segnet_fast"
 LEFT_OUT, TAUGHT_RECORDINGS, LEAST_RECORDINGS = 10, 5, 8
-MINUTES = 2.0
-MEASURES = "macro_ap", "hamming_loss", "event_f1"
+TWO_MINUTES = "trainer.max_steps=null", "trainer.max_minutes=2"
+MEASURES = "macro_ap", "macro_auc", "any_bird_event_f1"  # which need no species threshold
 
 
 @plain_messages()
@@ -58,7 +52,7 @@ def main() -> None:
     tested = [r for r in dict.fromkeys(with_new + everything.split.test) if r not in taught]
     rows = [[f"Taught {len(taught)}, tested on {len(tested)}", *(TITLES[key] for key in MEASURES)]]
     for title, start in ("From scratch", None), ("Fine-tuned", model):
-        learner, scorecard = taught_model(study, taught, new, start), Scorecard(new)
+        learner, scorecard = study.taught(taught, new, start, *TWO_MINUTES), Scorecard(new)
         for recording in tested:
             assert recording.fingerprint not in learner.seen
             scorecard.add(recording, segmented(learner, recording))
@@ -94,26 +88,6 @@ def few_of_each(recordings: Sequence[Recording], species: Sequence[str]) -> list
             taken.append(recordings[at])
             counts.update(held)
     return taken
-
-
-def taught_model(
-    study: Study, recordings: Sequence[Recording], species: Sequence[str], start: Model | None
-) -> Model:
-    config = study.config(MODEL)
-    trainer = checked(TrainerSettings, config.trainer)
-    with TemporaryDirectory() as folder:
-        job = Job(
-            "Fine-tuning" if start else "From scratch",
-            Split([recording.keeping(species) for recording in recordings], [], []),
-            tuple(species),
-            study.trained(MODEL)[0].front_end,
-            checked(ThresholdSettings, config.model.thresholds).untuned(),
-            replace(trainer, max_steps=None, max_minutes=MINUTES, validations=0),
-            config.seed,
-            Path(folder),
-            start=start,
-        )
-        return network_fitter(config.model)(job)
 
 
 if __name__ == "__main__":

@@ -157,7 +157,7 @@ def test_a_subset_of_classes_ignores_the_others():
 def test_augmented_crops_keep_their_targets_aligned_whatever_the_cache_holds(monkeypatch):
     dataset = synthetic.load(4, 1, 1, 5, seed=1)
     front_end = replace(FAST, window_frames=256)
-    settings = CropSettings(8, 96, 0.9, 0.5, 0.5, 0.2, 0.1, 3, 0.2)
+    settings = CropSettings(8, 96, 0.9, 0.5, 0.5, 0.2, 0.1, 0.3, 3, 0.2)
     crops = Crops(dataset.split.train, Examples(front_end, dataset.classes), settings, seed=0)
     features, bird, species, _ = crops[5]
     assert np.median(features[bird == 1]) > 2 > 0.5 > np.median(features[bird == 0])

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from birdseg.annotations import Outline
 from birdseg.annotations.tables import Row
 
 # No bird is this low, so a band that ends below it was written in other units.
@@ -11,7 +12,7 @@ LEAST_HIGH_HZ = 50.0
 
 @dataclass(frozen=True)
 class Entry:
-    """A box, an interval, a point or, with no times, a tag."""
+    """A box, an interval, a point, a reviewed syllable or, with no times, a tag."""
 
     line: int
     label: str
@@ -19,9 +20,12 @@ class Entry:
     span_s: tuple[float, float] | None = None
     band_hz: tuple[float, float] = (0.0, math.inf)
     channel: int | None = None
+    outline: Outline | None = None
 
     @property
     def kind(self) -> str:
+        if self.outline:
+            return "syllable"
         if self.span_s is None:
             return "tag"
         if self.span_s[0] == self.span_s[1]:

@@ -1,7 +1,7 @@
 """Made-up field noise with no birds in it: rain, knocks, gusts, engines and MP3's artefacts."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -42,7 +42,7 @@ def _knocks(random: Random) -> Sounds:
     for burst_s in random.uniform(0, DURATION_S, 6):
         for start_s in burst_s + random.exponential(0.08, random.integers(1, 12)).cumsum():
             decay = np.exp(-np.arange(RATE // 10) / (random.uniform(0.001, 0.012) * RATE))
-            body = shaped_noise(len(decay), lambda hz: 1 / (1 + (hz / corner_hz) ** 2), random)
+            body = shaped_noise(len(decay), _below(corner_hz), random)
             ring = shaped_noise(len(decay), hump(ring_hz, 500), random)
             yield start_s, (body + random.random() * ring) * decay * 10 ** random.uniform(0.2, 1.3)
 
@@ -50,7 +50,7 @@ def _knocks(random: Random) -> Sounds:
 def _gusts(random: Random) -> Sounds:
     for start_s in random.uniform(0, DURATION_S, 4):
         length, corner_hz = round(random.uniform(0.3, 2) * RATE), 10 ** random.uniform(2.2, 3.5)
-        gust = shaped_noise(length, lambda hz, top=corner_hz: 1 / (1 + (hz / top) ** 2), random)
+        gust = shaped_noise(length, _below(corner_hz), random)
         yield start_s, gust * np.hanning(length) * swell(length, 20, 0.5, random) * 3
 
 
@@ -62,6 +62,10 @@ def _engine(random: Random) -> Sounds:
     bands = [random.random() * shaped_noise(length, hump(c, width_hz), random) for c in centres_hz]
     drone = np.sum(bands, axis=0) * np.hanning(length) ** 0.3 * swell(length, 3, 0.3, random)
     yield random.uniform(0, 4), drone * random.uniform(0.5, 2) * np.sqrt(width_hz / 200)
+
+
+def _below(corner_hz: float) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda hz: 1 / (1 + (hz / corner_hz) ** 2)
 
 
 def _through_mp3(samples: np.ndarray, compression: float) -> np.ndarray:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, Event, Mask
 from birdseg.data.dataset import Coverage, Recording
-from birdseg.data.sounds import Sounds
+from birdseg.data.sounds import BOX_MARGIN_PIXELS, Sounds
 from birdseg.grid import Grid
 
 IGNORE = -1
@@ -18,6 +19,8 @@ LOWEST_BIRD_HZ = 250.0  # for intervals and tags; a box may go lower
 ECHO_S = 0.06
 # A sound that is this near a box may well be the same one.
 SPILL_S, SPILL_HZ = 0.15, 400.0
+REVIEWED_S = 0.25  # around a reviewed syllable, plain noise is background
+_BIRD = {NOT_BIRD: 0, IGNORED: IGNORE}  # any other label is a bird
 
 Area = tuple[slice, slice]
 
@@ -37,13 +40,46 @@ def window_target(
     frames: range,
     power_over_noise: np.ndarray,
 ) -> Target:
-    events = list(_placed(recording.events or (), grid, frames))
+    placed = list(_placed(recording.events or (), grid, frames))
+    events = [(event, area) for event, area in placed if not event.outline]
+    reviewed = [(event, area) for event, area in placed if event.outline]
     tagged = not set(classes).isdisjoint(recording.tags or ())
-    if (mask := recording.mask) is None:
+    if recording.mask is None:
         sounds = Sounds(power_over_noise, int(grid.row_at(LOWEST_BIRD_HZ)))
         target = _unmarked_target(recording, tagged, events, grid, sounds)
         _add_events(target, events, classes, grid, sounds)
-        return target
+        _add_quiet_around(target, reviewed, grid, sounds)
+    else:
+        target = _painted_target(recording.mask, tagged, events, classes, grid, frames)
+    for event, _ in reviewed:
+        assert event.outline
+        pixels = event.outline.on(grid, frames)
+        target.bird[pixels] = _BIRD.get(event.label, 1)
+        target.species[pixels] = _index(event.label, classes)
+    return target
+
+
+def _add_quiet_around(
+    target: Target, reviewed: Sequence[tuple[Event, Area]], grid: Grid, sounds: Sounds
+) -> None:
+    """With no background at all, a network would learn to call everything a bird."""
+    if not reviewed:
+        return
+    near, reach = np.zeros(sounds.shape[1], bool), round(REVIEWED_S / grid.frame_s)
+    for _, area in reviewed:
+        near[_widened(area, 0, reach, reach)[1]] = True
+    quiet = near & ~ndimage.maximum_filter(sounds.audible, 2 * BOX_MARGIN_PIXELS + 1)
+    target.bird[quiet & (target.bird == IGNORE)] = 0
+
+
+def _painted_target(
+    mask: Mask,
+    tagged: bool,
+    events: Sequence[tuple[Event, Area]],
+    classes: Sequence[str],
+    grid: Grid,
+    frames: range,
+) -> Target:
     # Nobody painted above the mask's top row.
     pixels = mask.grid.resample(mask.pixels, grid, frames, fill=len(mask.labels) + 1)
     target = mask_target(Mask(pixels, (*mask.labels, IGNORED), grid), classes)
@@ -58,7 +94,7 @@ def window_target(
 
 def mask_target(mask: Mask, classes: Sequence[str]) -> Target:
     """On the mask's own grid."""
-    bird = [0] + [{NOT_BIRD: 0, IGNORED: IGNORE}.get(label, 1) for label in mask.labels]
+    bird = [0] + [_BIRD.get(label, 1) for label in mask.labels]
     species = [IGNORE] + [_index(label, classes) for label in mask.labels]
     return Target(np.array(bird, np.int8)[mask.pixels], np.array(species, np.int16)[mask.pixels])
 

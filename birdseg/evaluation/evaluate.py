@@ -18,6 +18,9 @@ from birdseg.evaluation.summary import summary
 from birdseg.files import replacing
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
+from birdseg.prediction.inputs import STORE_NAME
+from birdseg.report.evaluation import evaluation_report
+from birdseg.report.site import Site
 from birdseg.settings import checked, one_of
 
 
@@ -53,15 +56,20 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     else:
         judges = [model] * len(recordings)
 
+    if (out / STORE_NAME).exists():
+        raise BirdsegError(f"{out} holds predictions; choose another run_dir")
     _clear_pictures(out)
+    site = Site(out, title=str(checkpoint))
     scorecard = Scorecard(_shared_classes(model, dataset), dataset.bout_gap_s)
-    # Recordings with birds make the more telling pictures.
-    pictured = sorted(recordings, key=lambda r: r.species == frozenset())[: settings.pictures]
-    for recording, judge in zip(tqdm(recordings, "Scoring", disable=None), judges, strict=True):
-        result = segmented(judge, recording)
-        scorecard.add(recording, result)
-        if recording in pictured:
-            comparison(recording, result).savefig(out / _picture_name(recording), dpi=110)
+    judged = dict(zip(recordings, judges, strict=True))
+    faults = {
+        recording: scorecard.add(recording, segmented(judge, recording))
+        for recording, judge in tqdm(judged.items(), "Scoring", disable=None)
+    }
+    pictured = sorted(faults, key=lambda r: faults[r].gravity, reverse=True)[: settings.pictures]
+    for recording in pictured:
+        result = segmented(judged[recording], recording)
+        comparison(recording, result).savefig(out / _picture_name(recording), dpi=110)
 
     metrics = {
         "model": model.identity,
@@ -79,9 +87,9 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     }
     with replacing(out / "metrics.json") as draft:
         draft.write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-    print(
-        summary(metrics), _caveats(metrics), f"metrics.json and pictures/ are in {out}", sep="\n\n"
-    )
+    worst = [(r.name, str(faults[r]), _picture_name(r)) for r in pictured]
+    page = evaluation_report(site, metrics, scorecard, worst, _caveats(metrics))
+    print(summary(metrics), _caveats(metrics), f"Wrote metrics.json, and {page}", sep="\n\n")
     return metrics
 
 

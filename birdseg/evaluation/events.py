@@ -77,6 +77,10 @@ class EventCounts:
             self._annotated[label] += len(marked)
         self._totals.append((self._matched.total(), (self._predicted + self._annotated).total()))
 
+    def unmatched(self) -> int:
+        matched, events = self._totals[-1]
+        return events - 2 * matched
+
     def f1_interval(self) -> list[float] | None:
         matched, events = np.diff(self._totals, axis=0).T
         return interval(lambda drawn: 2 * (drawn @ matched) / (drawn @ events), len(events))

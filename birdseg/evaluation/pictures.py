@@ -16,17 +16,16 @@ from birdseg.annotations import ANNOTATED, IGNORED, NOT_BIRD, NOT_SPECIES, UNKNO
 from birdseg.data.dataset import Recording
 from birdseg.grid import Grid
 from birdseg.models.model import Segmentation
+from birdseg.palette import SPECIES_COLOURS
 
 SHOWN_S = 15.0
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-SPECIES_COLOURS = "#E69F00", "#009E73", "#CC79A7", "#0072B2", "#D55E00", "#F0E442"
 OTHER_SPECIES = "other species"
 NONE_OF_THESE, ONE_OF_THE_TAGS = "none of these species", "one of the tags"
 FIXED_COLOURS = {
-    NONE_OF_THESE: "#88CCEE",
+    NONE_OF_THESE: "#F0E442",
     ONE_OF_THE_TAGS: "#7B3294",
     UNKNOWN: "#000000",
-    NOT_BIRD: "#88CCEE",
+    NOT_BIRD: "#F0E442",
     IGNORED: "#999999",
     OTHER_SPECIES: "#8C6D4F",
 }

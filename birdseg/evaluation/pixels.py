@@ -32,6 +32,11 @@ class ScoreHistogram:
             fpr, tpr = passed / passed[:, -1:]
         return fpr, tpr
 
+    def precision_recall(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Recall and precision, from the laxest threshold to the strictest."""
+        false, true = self._counts[:, ::-1].cumsum(axis=1)[:, ::-1][:, self._counts.any(axis=0)]
+        return (true / true[0], true / (true + false)) if true.any() else None
+
     def tpr_at(self, fpr: float) -> float:
         return float(np.interp(fpr, *self.roc())) if self._counts.any(axis=1).all() else math.nan
 
@@ -49,18 +54,18 @@ class PixelCounts:
     """Confusion matrices of bird against background, and among the species."""
 
     def __init__(self, species: int) -> None:
-        self._bird = np.zeros((2, 2), np.int64)
+        self.bird = np.zeros((2, 2), np.int64)
         self._species = np.zeros((species + 2, species + 2), np.int64)
 
     def add(self, labels: np.ndarray, truth: Target) -> None:
         """In `labels`, 0 is background, i + 1 is species i, and one more is any other bird."""
         known = truth.bird != IGNORE
-        self._bird += _confusion(truth.bird[known], labels[known] > 0, 2)
+        self.bird += _confusion(truth.bird[known], labels[known] > 0, 2)
         known = (truth.bird == 0) | (truth.species != IGNORE)
         self._species += _confusion(truth.species[known] + 1, labels[known], len(self._species))
 
     def rates(self) -> dict[str, float]:
-        (true_negative, false_positive), (false_negative, true_positive) = self._bird
+        (true_negative, false_positive), (false_negative, true_positive) = self.bird
         return {
             "tpr": ratio(true_positive, true_positive + false_negative),
             "fpr": ratio(false_positive, false_positive + true_negative),

@@ -30,7 +30,7 @@ class PresenceTable:
         )
 
     def measures(self) -> dict[str, float]:
-        present, listed, _ = self._columns()
+        present, listed, _ = self.columns()
         species = list(self.species_measures().values())
         return {
             "hamming_loss": float((present != listed).mean()),
@@ -40,7 +40,7 @@ class PresenceTable:
         }
 
     def intervals(self) -> dict[str, list[float] | None]:
-        present, listed, scores = self._columns()
+        present, listed, scores = self.columns()
         losses = (present != listed).mean(axis=0)
         return {
             "hamming_loss": interval(lambda drawn: drawn @ losses / len(self), len(self)),
@@ -50,7 +50,7 @@ class PresenceTable:
     def species_measures(self) -> dict[str, dict[str, float]]:
         """AP needs a recording with the species, and AUC also one without."""
         table = {}
-        for name, present, listed, scores in zip(self.classes, *self._columns(), strict=True):
+        for name, present, listed, scores in zip(self.classes, *self.columns(), strict=True):
             count, hits = int(present.sum()), (present & listed).sum()
             table[name] = {
                 "recordings": count,
@@ -63,13 +63,13 @@ class PresenceTable:
 
     def best_threshold(self, candidates: np.ndarray) -> float:
         """The least Hamming loss, smoothed over the evenly spaced candidates to ignore flukes."""
-        present, _, scores = self._columns()
+        present, _, scores = self.columns()
         losses = np.array([((scores >= threshold) != present).mean() for threshold in candidates])
         losses = ndimage.gaussian_filter1d(losses, len(candidates) / 20, mode="nearest")
         tied = np.flatnonzero(losses <= losses.min() + 1e-12)
         return float(candidates[tied[len(tied) // 2]])
 
-    def _columns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def columns(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each is (species, recording)."""
         present, listed, scores = np.array(self._rows, float).T
         return present > 0, listed > 0, scores

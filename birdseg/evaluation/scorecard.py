@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,28 @@ def segmented(model: Model, recording: Recording) -> Segmentation:
     return model.segment(recording.source, channel=recording.channel, maps_s=maps_s, species="all")
 
 
+class Faults(NamedTuple):
+    """What is wrong with one recording's result."""
+
+    wrong_species: list[str]
+    missed_species: list[str]
+    events: int
+    pixels: int
+
+    @property
+    def gravity(self) -> tuple[int, int, int]:
+        return len(self.wrong_species) + len(self.missed_species), self.events, self.pixels
+
+    def __str__(self) -> str:
+        parts = (
+            self.wrong_species and f"wrongly lists {', '.join(self.wrong_species)}",
+            self.missed_species and f"misses {', '.join(self.missed_species)}",
+            self.events and f"{self.events:,} events unmatched",
+            self.pixels and f"{self.pixels:,} pixels wrong",
+        )
+        return "; ".join(str(part) for part in parts if part) or "nothing wrong"
+
+
 class Scorecard:
     """`classes` are the species to score. The model must know them all."""
 
@@ -32,13 +54,16 @@ class Scorecard:
         self.classes, self.bout_gap_s = classes, bout_gap_s
         self.histogram = ScoreHistogram()
         self.presence = PresenceTable(classes)
-        self._pixels, self._segments = PixelCounts(len(classes)), SegmentCounts()
+        self.pixels, self._segments = PixelCounts(len(classes)), SegmentCounts()
         self._species_events, self._bird_events = EventCounts(), EventCounts()
         self._every_bird_marked = True
+        # Syllables, by truth and by name. The last of each is for none of the classes.
+        self.confusion = np.zeros((len(classes) + 1,) * 2, np.int64)
         self._names: list[tuple[float, bool]] = []  # each one's confidence, and if it is right
         self._bird_free_s = self._false_syllables = self._false_names = 0.0
 
-    def add(self, recording: Recording, result: Segmentation) -> None:
+    def add(self, recording: Recording, result: Segmentation) -> Faults:
+        before, wrong, missed = self._mistakes(), set[str](), set[str]()
         if recording.is_bird_free:
             self._bird_free_s += recording.duration_s
             self._false_syllables += len(result.syllables)
@@ -47,6 +72,8 @@ class Scorecard:
             recording = recording.keeping(self.classes)
             if recording.species is not None:
                 self.presence.add(recording.species, result.species, result.scores)
+                wrong = set(result.species).intersection(self.classes) - recording.species
+                missed = set(recording.species).difference(result.species)
             if recording.has_pixel_targets:
                 self._add_names(recording, result)
         # Pixels are scored against masks alone: targets made from intervals are not ground truth.
@@ -54,15 +81,20 @@ class Scorecard:
             self._add_mask(recording.mask, result)
         if recording.events is not None:
             self._add_events(recording, result)
+        return Faults(sorted(wrong), sorted(missed), *(self._mistakes() - before).tolist())
+
+    def _mistakes(self) -> np.ndarray:
+        events = self._species_events if self.classes else self._bird_events
+        return np.array([events.unmatched(), self.pixels.bird[0, 1] + self.pixels.bird[1, 0]])
 
     def metrics(self) -> dict[str, Any]:
         """A measure that is undefined on these recordings is left out."""
-        ious = self._pixels.species_iou()
+        ious = self.pixels.species_iou()
         any_bird = self._bird_events.measures()
         if not self._every_bird_marked:
             any_bird = {"event_recall": any_bird["event_recall"]}
         overall = {
-            **self._pixels.rates(),
+            **self.pixels.rates(),
             "tpr_at_fpr_0.02": self.histogram.tpr_at(0.02),
             "mean_species_iou": mean_of_defined(ious),
             **self._segments.measures(),
@@ -94,11 +126,16 @@ class Scorecard:
         return {key: bounds for key, bounds in found.items() if bounds}
 
     def _add_names(self, recording: Recording, result: Segmentation) -> None:
-        named = [syllable for syllable in result.syllables if syllable.species in self.classes]
-        truth = syllable_truth(recording, named, self.classes, result.grid)
-        for syllable, row in zip(named, truth, strict=True):
-            if (verdict := row[self.classes.index(syllable.species)]) != IGNORE:
-                self._names.append((syllable.confidence, bool(verdict)))
+        truth = syllable_truth(recording, result.syllables, self.classes, result.grid)
+        index, other = {name: at for at, name in enumerate(self.classes)}, len(self.classes)
+        for syllable, row in zip(result.syllables, truth, strict=True):
+            if (row == IGNORE).any():
+                continue
+            named = index.get(syllable.species, other)
+            is_right = named < other and bool(row[named])
+            self.confusion[named if is_right else np.append(row, 1).argmax(), named] += 1
+            if named < other:
+                self._names.append((syllable.confidence, is_right))
 
     def _add_mask(self, mask: Mask, result: Segmentation) -> None:
         truth, frames = mask_target(mask, self.classes), range(mask.pixels.shape[1])
@@ -108,7 +145,7 @@ class Scorecard:
             for name in (*result.classes, UNKNOWN)
         ]
         labels = np.array(renumbered)[result.grid.resample(result.labels, mask.grid, frames)]
-        self._pixels.add(labels, truth)
+        self.pixels.add(labels, truth)
         self._segments.add(labels > 0, truth.bird)
         self.histogram.add(result.grid.resample(result.foreground, mask.grid, frames), truth.bird)
 

@@ -1,4 +1,4 @@
-"""The metrics as tables for the terminal."""
+"""The metrics as tables."""
 
 from typing import Any
 
@@ -45,6 +45,10 @@ SPECIES_TITLES = {
 
 
 def summary(metrics: dict[str, Any]) -> str:
+    return "\n\n".join(map(markdown_table, summary_tables(metrics)))
+
+
+def summary_tables(metrics: dict[str, Any]) -> list[list[list[str]]]:
     """The species first, so that the overall figures end up in view."""
     species, bounds = metrics["species"], metrics["intervals"]
     keys = [key for key in SPECIES_TITLES if any(key in row for row in species.values())]
@@ -60,7 +64,7 @@ def summary(metrics: dict[str, Any]) -> str:
             if key in metrics
         ),
     ]
-    return "\n\n".join(map(markdown_table, [per_species, overall] if keys else [overall]))
+    return [per_species, overall] if keys else [overall]
 
 
 def cell(key: str, value: float | None) -> str:

@@ -100,7 +100,7 @@ class SegNetFast(nn.Module):
             decoys = _across_scales(self.decoy_heads, heard)
             if self.training:
                 species = torch.cat([species, decoys], dim=1)
-            else:  # a bird that it was never taught is often more like a decoy than like any species
+            else:  # a bird that it was never taught is often more like a decoy than any species
                 species[:, -1] = torch.logaddexp(species[:, -1], decoys.logsumexp(dim=1))
         frames = features.shape[-1]
         cells = -(-frames // SPECIES_CELL)

@@ -13,10 +13,11 @@ import torch
 from birdseg.audio import Audio
 from birdseg.clock import read_clock
 from birdseg.errors import BirdsegError
+from birdseg.files import digest_of
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_model
 from birdseg.parallel import ordered_map
-from birdseg.prediction.inputs import as_text, digest_of
+from birdseg.prediction.inputs import as_text
 from birdseg.prediction.store import Outcome, Packed
 
 REPORT_WINDOWS = 8

@@ -61,6 +61,17 @@ class Counts:
             self._counts[self._keys[int(hour)]][name, kind] += count
             self._species.add(name)
 
+    def by_hour(self) -> dict[str, tuple[float, Counter[str]]]:
+        """The seconds heard and each species' syllables, with folders and time zones pooled."""
+        hours: dict[str, tuple[float, Counter[str]]] = {}
+        for key, seconds in self._seconds.items():
+            if hour := key[1]:
+                earlier_s, syllables = hours.get(hour, (0.0, Counter()))
+                counts = self._counts.get(key, Counter()).items()
+                syllables.update({name: n for (name, kind), n in counts if kind == KINDS[0]})
+                hours[hour] = earlier_s + seconds, syllables
+        return hours
+
     def write(self, table: Table) -> None:
         """Each hour that was heard has a row for every species that was found anywhere."""
         species = [*sorted(self._species - {UNKNOWN}), UNKNOWN]

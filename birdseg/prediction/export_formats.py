@@ -46,7 +46,7 @@ def audacity_labels(results: Results, recording: Recording) -> Iterator[File]:
 def palette(results: Results) -> Iterator[File]:
     def write(path: Path) -> None:
         with path.open("w", encoding="utf-8", newline="") as file:
-            rows = [(_as_text(n), f"#{bytes(c).hex()}") for n, c in _colours(results).items()]
+            rows = [(as_label(n), f"#{bytes(c).hex()}") for n, c in _colours(results).items()]
             csv.writer(file).writerows([("label", "colour"), *rows])
 
     yield "palette.csv", write
@@ -108,10 +108,10 @@ def _syllables(
 
 def _events(results: Results, recording: Recording) -> Iterator[tuple[Event, float]]:
     for s in _syllables(results, recording, with_runs=False):
-        yield Event(s.start_s, s.end_s, _as_text(s.species), s.low_hz, s.high_hz), s.confidence
+        yield Event(s.start_s, s.end_s, as_label(s.species), s.low_hz, s.high_hz), s.confidence
 
 
-def _as_text(label: str) -> str:
+def as_label(label: str) -> str:
     """A space keeps it from being a formula in a spreadsheet, and birdseg reads past it."""
     return " " * label.startswith(FORMULA_STARTS) + label
 

@@ -12,9 +12,9 @@ from pathlib import Path, PureWindowsPath
 from tqdm import tqdm
 
 from birdseg.errors import BirdsegError
-from birdseg.files import folded
+from birdseg.files import digest_of, folded
 from birdseg.prediction import export_formats as formats
-from birdseg.prediction.inputs import SOUNDS_FOLDER, digest_of
+from birdseg.prediction.inputs import SOUNDS_FOLDER
 from birdseg.prediction.results import Recording, Results
 
 Exporter = Callable[[Results, Recording], Iterator[formats.File]]

@@ -13,7 +13,7 @@ from birdseg.errors import BirdsegError
 from birdseg.files import files_under
 
 STORE_NAME = "results.sqlite"
-SOUNDS_FOLDER = "sounds"
+SOUNDS_FOLDER, REPORT_FOLDER = "sounds", "report"
 SAMPLE_BYTES = 4096
 
 
@@ -61,11 +61,6 @@ def size_of(item: Input) -> int:
     return int(item.stamp.split()[0])
 
 
-def digest_of(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
 def as_text(name: str) -> str:
     """A file's name may hold bytes that aren't UTF-8. They are shown as escapes."""
     return os.fsencode(name).decode("utf-8", "backslashreplace")
@@ -78,7 +73,8 @@ def _recordings_under(folder: Path) -> Iterator[Path]:
     def holds_exports(parent: Path) -> bool:
         if parent == folder:
             return False
-        is_ours = parent.name == SOUNDS_FOLDER and os.path.exists(parent.with_name(STORE_NAME))
+        has_sounds = parent.name in (SOUNDS_FOLDER, REPORT_FOLDER)
+        is_ours = has_sounds and os.path.exists(parent.with_name(STORE_NAME))
         return is_ours or holds_exports(parent.parent)
 
     errors: list[OSError] = []

@@ -16,7 +16,7 @@ from birdseg.prediction.exports import write_exports
 from birdseg.prediction.inputs import STORE_NAME, Input, size_of
 from birdseg.prediction.results import Results
 from birdseg.prediction.resuming import still_to_analyse
-from birdseg.prediction.store import Outcome, Packed, Store, open_store
+from birdseg.prediction.store import Outcome, Packed, Store, open_results, open_store
 from birdseg.prediction.tables import FILE_NAMES, write_tables
 from birdseg.prediction.workers import MOST_PROCESSES, Workers
 
@@ -56,11 +56,7 @@ def predict(
 
 
 def rewrite_tables(out: Path, request: Request) -> int:
-    if not (out / STORE_NAME).is_file():
-        raise BirdsegError(f"{out}: has no {STORE_NAME}; give a folder that predict has filled")
-    with open_store(out) as store:
-        if not store.setting("analysis"):
-            raise BirdsegError(f"{out}: holds no results yet")
+    with open_results(out) as store:
         return _write(Results(store, chosen(store, request)), out, request)
 
 

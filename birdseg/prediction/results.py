@@ -43,11 +43,12 @@ class Results:
         self.recordings.sort(key=lambda recording: by_number(recording.file))
 
     def minutes(self, recording: Recording, with_runs: bool = False) -> Iterator[Minute]:
-        for minute in self.store.minutes(recording.stored.id, with_runs):
-            if self.choices.min_bird_score:
-                minute = minute.where(minute.measures["bird_score"] >= self.choices.min_bird_score)
-            if len(minute.measures):
-                yield minute
+        minutes = map(self.kept, self.store.minutes(recording.stored.id, with_runs))
+        return (minute for minute in minutes if len(minute.measures))
+
+    def kept(self, minute: Minute) -> Minute:
+        least = self.choices.min_bird_score
+        return minute.where(minute.measures["bird_score"] >= least) if least else minute
 
     def remarks(self) -> Iterator[str]:
         if self.choices.species == {}:

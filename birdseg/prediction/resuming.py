@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from birdseg.prediction.inputs import Input, digest_of, stamp_of
+from birdseg.files import digest_of
+from birdseg.prediction.inputs import Input, stamp_of
 from birdseg.prediction.store import Store, Stored
 
 

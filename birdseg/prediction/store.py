@@ -110,6 +110,13 @@ class Store:
         rows = self.execute(f"{query} ORDER BY number", (recording,))
         return (Packed(*row).minute() for row in rows)
 
+    def minute(self, recording: int, number: int) -> Minute:
+        query = "SELECT measures, scores, runs FROM minutes WHERE recording = ? AND number = ?"
+        if row := self.execute(query, (recording, number)).fetchone():
+            return Packed(number, *row).minute()
+        classes = len(self.setting("analysis")["model"]["classes"])
+        return Minute(number, np.zeros(0, MEASURES), np.zeros((0, classes)), np.zeros((0, 3), int))
+
     def begin(self) -> int:
         return self.execute("INSERT INTO recordings DEFAULT VALUES").lastrowid or 0
 
@@ -150,6 +157,17 @@ class Store:
         self.execute("BEGIN")
         with self._database:
             yield
+
+
+@contextmanager
+def open_results(folder: Path) -> Iterator[Store]:
+    """The store of a folder that predict has filled."""
+    if not (folder / STORE_NAME).is_file():
+        raise BirdsegError(f"{folder}: has no {STORE_NAME}; give a folder that predict has filled")
+    with open_store(folder) as store:
+        if not store.setting("analysis"):
+            raise BirdsegError(f"{folder}: holds no results yet")
+        yield store
 
 
 @contextmanager

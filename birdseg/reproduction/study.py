@@ -5,18 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from omegaconf import DictConfig
 
 from birdseg.data.catalogue import load_dataset
-from birdseg.data.dataset import Dataset, Split
+from birdseg.data.dataset import Dataset, Recording, Split
 from birdseg.evaluation.scorecard import Scorecard, segmented
 from birdseg.hydra_programs import composed
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
 from birdseg.settings import checked
+from birdseg.spectrogram import FrontEnd
 from birdseg.text_tables import markdown_table
+from birdseg.training.fit_network import network_fitter
+from birdseg.training.job import Job, TrainerSettings
 from birdseg.training.run_folder import refuse_another_run
 from birdseg.training.thresholds import ThresholdSettings
 from birdseg.training.train import train
@@ -58,6 +62,29 @@ class Study:
         settings = replace(checked(ThresholdSettings, node), **changes)
         untuned = replace(model, thresholds=settings.untuned(), calibration=None)
         return settings.tuned(untuned, self.dataset.split.validation)
+
+    def taught(
+        self,
+        recordings: Sequence[Recording],
+        classes: Sequence[str],
+        start: Model | None,
+        *settings: str,
+    ) -> Model:
+        """The default network, fitted on just these recordings, with untuned thresholds."""
+        config = composed([*self.data, "trainer.validations=0", *settings])
+        with TemporaryDirectory() as folder:
+            job = Job(
+                "Fine-tuning" if start else "From scratch",
+                Split([recording.keeping(classes) for recording in recordings], [], []),
+                tuple(classes),
+                checked(FrontEnd, config.spectrogram),
+                checked(ThresholdSettings, config.model.thresholds).untuned(),
+                checked(TrainerSettings, config.trainer),
+                config.seed,
+                Path(folder),
+                start=start,
+            )
+            return network_fitter(config.model)(job)
 
     def scorecard(self, method: Sequence[Model]) -> Scorecard:
         scorecard = Scorecard(method[0].classes, self.dataset.bout_gap_s)

@@ -87,5 +87,6 @@ def _fingerprint(dataset: Dataset) -> str:
     for r in (*dataset.split.train, *dataset.split.validation):
         labels = sorted(r.species or ()), sorted(r.tags or ()), r.mask and r.mask.labels
         digest.update(repr((r.fingerprint, r.channel, r.events, labels)).encode())
+        digest.update("".join(repr(e.outline) for e in r.events or () if e.outline).encode())
         digest.update(r.mask.pixels.tobytes() if r.mask else b"")
     return f"sha256:{digest.hexdigest()[:16]}"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from birdseg import audio
 from birdseg.annotations import painted, reading
+from birdseg.annotations.review import UNSURE, Decision, is_review, latest, read_review
 from birdseg.annotations.sheet import Entry, Sheet
 from birdseg.data.folder.labels import usual_meaning
 from birdseg.data.folder.matching import AudioIndex
@@ -15,7 +16,7 @@ from birdseg.data.folder.placing import Placed
 from birdseg.data.folder.problems import Problems
 from birdseg.data.folder.settings import FolderSettings
 from birdseg.errors import BirdsegError
-from birdseg.files import files_under, folded, label_key
+from birdseg.files import digest_of, files_under, folded, label_key
 
 PALETTE = "palette.csv"
 DRAWINGS_MARK = ".birdseg-drawings"
@@ -40,7 +41,8 @@ class Gathered:
 
 
 def gather(root: Path, settings: FolderSettings, problems: Problems) -> Gathered:
-    files = _without_outputs(list(files_under(root)), root, problems)
+    everything = list(files_under(root))
+    files = _without_outputs(everything, root, problems)
     found = Gathered([path for path in files if path.suffix.lower() in audio.SUFFIXES])
     index = AudioIndex(root, found.recordings)
     for path in files:
@@ -56,7 +58,9 @@ def gather(root: Path, settings: FolderSettings, problems: Problems) -> Gathered
                 problems.note(path, None, "no recording has this picture's name; left out")
             elif suffix in UNREAD_SUFFIXES:
                 problems.note(path, None, "workbooks are not read; save it as CSV UTF-8")
-    _add_species_folders(found, root, settings.subfolders)
+    reviews = list(filter(is_review, everything))
+    _add_species_folders(found, root, settings.subfolders, bool(reviews))
+    _add_reviews(found, reviews, index, problems)
     return found
 
 
@@ -71,7 +75,7 @@ def _without_outputs(files: Sequence[Path], root: Path, problems: Problems) -> l
         problems.note(root, None, "holds birdseg's predictions, whose tables are left out")
         own = "syllables", "recordings", "scores", "bouts", "counts", "presence"
         files = [path for path in files if path.parent != root or path.stem not in own]
-        outputs |= {root / name for name in ("raven", "audacity", "masks", "sounds")}
+        outputs |= {root / name for name in ("raven", "audacity", "masks", "sounds", "report")}
     return [path for path in files if outputs.isdisjoint(path.parents)]
 
 
@@ -124,7 +128,33 @@ def _add_sheet(
             raise BirdsegError(f"{path}, line {line}: {name} is already at another site")
 
 
-def _add_species_folders(found: Gathered, root: Path, subfolders: str) -> None:
+def _add_reviews(
+    found: Gathered, paths: Sequence[Path], index: AudioIndex, problems: Problems
+) -> None:
+    """They are people's work, so they count even in a folder of birdseg's output."""
+    origins: dict[Decision, Path] = {}
+    for path in paths:
+        with problems.catching(path):
+            origins |= dict.fromkeys(read_review(path), path)
+            found.sheets[path] = Sheet("review", names_recordings=True)
+
+    @cache
+    def matched(path: Path, name: str, digest: str) -> Path | None:
+        # An outline fits only the very sound that it was drawn on.
+        namesakes = index.called(name)
+        if not (same := next((each for each in namesakes if digest_of(each) == digest), None)):
+            cause = "is not the file that was reviewed" if namesakes else "is not here"
+            problems.note(path, None, f"{name} {cause}; its syllables are left out")
+        return same
+
+    for decision in sorted(latest(origins).values(), key=lambda decision: decision.key):
+        path = origins[decision]
+        if decision.verdict != UNSURE and (same := matched(path, decision.file, decision.digest)):
+            found.sheets[path].entries.append(entry := decision.entry())
+            found.entries[same].append((path, entry))
+
+
+def _add_species_folders(found: Gathered, root: Path, subfolders: str, has_reviews: bool) -> None:
     """A folder's name tags the recordings under it, if it can be told from a site's."""
     if subfolders == "sites":
         return
@@ -132,7 +162,7 @@ def _add_species_folders(found: Gathered, root: Path, subfolders: str) -> None:
     nothing_else = not found.sheets or all(
         not sheet.entries and sheet.sites for sheet in found.sheets.values()
     )
-    nothing_else = nothing_else and not found.pictures
+    nothing_else = nothing_else and not (found.pictures or has_reviews)
 
     def is_species(folder: Path) -> bool:
         key = label_key(folder.name)

@@ -36,6 +36,10 @@ class AudioIndex:
         # 20090703.1 and its like are stems already; x.wac is a recording that was converted.
         return self._nearest(found or self._by_stem.get(path.stem, []), annotation, path.parts)
 
+    def called(self, written: str) -> list[Path]:
+        """Every recording of that name, in any folder."""
+        return self._by_stem.get(PureWindowsPath(folded(written)).stem, [])
+
     def _nearest(self, found: list[Path], annotation: Path, written: Sequence[str]) -> Path | None:
         own, given = self._folders(annotation), written[:-1]
         # Recorders at two sites write the same names. One site's labels never go to the other.

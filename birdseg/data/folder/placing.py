@@ -58,6 +58,8 @@ def annotated(
 ) -> Recording:
     """`has_table` if it has a table of its own, which says something even when it is empty."""
     events = [event for entry in entries for event in _events(entry)]
+    if not (has_table or recording.mask) and all(entry.outline for entry in entries):
+        coverage = Coverage.MARKED  # a review says nothing of the syllables that it skips
     said = {entry.label for entry in entries if entry.span_s is None}
     tags = frozenset(said - {NO_BIRDS, NO_STUDIED_SPECIES, NOT_BIRD, ANNOTATED})
     labels = {*tags, *(event.label for event in events), *_painted_labels(recording)}
@@ -91,7 +93,7 @@ def _events(entry: Entry) -> Iterator[Event]:
         start_s, end_s = max(0, start_s - POINT_S), end_s + POINT_S
         yield Event(max(0, start_s - POINT_DOUBT_S), start_s, IGNORED, *entry.band_hz)
         yield Event(end_s, end_s + POINT_DOUBT_S, IGNORED, *entry.band_hz)
-    yield Event(start_s, end_s, label, *entry.band_hz)
+    yield Event(start_s, end_s, label, *entry.band_hz, entry.outline)
 
 
 def _painted_labels(recording: Recording) -> list[str]:
