@@ -1,7 +1,7 @@
 """Connected regions of a mask, found one window at a time and joined across the windows' edges."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 
 import numpy as np
@@ -82,11 +82,12 @@ def find_regions(
         is_used = np.bincount(patch) > 0
         used, patch = np.flatnonzero(is_used), is_used.cumsum()[patch] - 1
         probabilities = maps.species.probabilities[used]
+        species = replace(maps.species, patch=patch, probabilities=probabilities)
         if second_voice is not None:
-            owner, is_part = _divided(owner, SpeciesMap(patch, probabilities), second_voice)
+            owner, is_part = _divided(owner, species, second_voice)
             count = len(is_part)
         choices = probabilities.shape[1] + 1
-        ballots = owner * choices + SpeciesMap(patch, probabilities).with_others().argmax(1)[patch]
+        ballots = owner * choices + species.with_others().argmax(1)[patch]
         votes = np.bincount(ballots, minlength=count * choices).reshape(count, choices)
         evidence = (
             scipy.sparse.coo_array((bird, (owner, patch)), (count, len(used))) @ probabilities

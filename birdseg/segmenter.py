@@ -1,7 +1,7 @@
 """What every method is to the rest of birdseg: a window of spectrogram in, maps out."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ class SpeciesMap:
 
     patch: np.ndarray  # (frequency, time): each pixel's row of `probabilities`
     probabilities: np.ndarray  # (patch, species); what they lack of 1 is for none of the species
+    others_say: float = 1.0  # how much of that counts in a vote
 
     def with_others(self) -> np.ndarray:
-        return np.column_stack([self.probabilities, 1 - self.probabilities.sum(axis=1)])
+        others = self.others_say * (1 - self.probabilities.sum(axis=1))
+        return np.column_stack([self.probabilities, others])
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,7 @@ class Maps:
     species: SpeciesMap | None = None
 
     def columns(self, kept: slice) -> "Maps":
-        species = self.species and SpeciesMap(
-            self.species.patch[:, kept], self.species.probabilities
-        )
+        species = self.species and replace(self.species, patch=self.species.patch[:, kept])
         return Maps(self.foreground[:, kept], self.mask[:, kept], species)
 
 

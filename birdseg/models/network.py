@@ -67,7 +67,9 @@ class NetworkSegmenter(Segmenter):
             context = self.settings.get("context", 0)
             probabilities = with_context(logits.species[0], bird, context).softmax(1)
             named = probabilities[:, : self.settings["species"]].cpu().numpy()
-            species = SpeciesMap(_cells(features.shape, rows, columns), named)
+            # "None" is then a sum over many decoys, of which a pixel could vote for only one.
+            say = 1 / (1 + self.settings.get("decoy_kinds", 0))
+            species = SpeciesMap(_cells(features.shape, rows, columns), named, say)
         if threshold is not None:
             return Maps(foreground, foreground > threshold, species)
         # The paper's rule: each pixel takes its most likely class.
