@@ -11,7 +11,7 @@ from birdseg.segmenter import Maps, SpeciesMap
 
 # Some two minutes. A region that is any longer ends at the next window, or memory would grow.
 MOST_FRAMES = 16384
-VOICE_PIXELS = 60  # the least of a region that a species must be likely in, to get a part of it
+VOICE_PIXELS = 40  # the least of a region that a species must be likely in, to get a part of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +115,9 @@ def _divided(owner: np.ndarray, species: SpeciesMap, least: float) -> tuple[np.n
     """
     patch, probabilities = species.patch, species.probabilities
     classes = probabilities.shape[1]
-    is_likely = (probabilities.max(axis=1) >= least)[patch]
-    ballots = (owner * classes + probabilities.argmax(axis=1)[patch])[is_likely]
+    best = probabilities.argmax(axis=1)
+    is_likely = (probabilities[np.arange(len(best)), best] >= least)[patch]
+    ballots = (owner * classes + best[patch])[is_likely]
     support = np.bincount(ballots, minlength=(owner.max() + 1) * classes)
     voices = support.reshape(-1, classes) >= VOICE_PIXELS
     is_shared = voices.sum(axis=1) > 1

@@ -64,7 +64,7 @@ def precision_recall(pooled: Curve, species: Sequence[Curve], title: str) -> Fig
     axes = figure.subplots()
     for at, curve in enumerate(species):
         label = None if at else "each species"
-        axes.step(*curve, where="post", color=GREY, lw=0.7, alpha=0.6, label=label)
+        axes.plot(*curve, color=GREY, lw=0.7, alpha=0.45, label=label)
     halo = [patheffects.withStroke(linewidth=4.5, foreground="white")]
     axes.step(*pooled, where="post", color=BLUE, lw=2.5, label="pooled", path_effects=halo)
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.01), title=title)

@@ -36,5 +36,5 @@ thresholds:
   species: auto
   min_pixels: auto
   half_score_pixels: 100
-  second_voice: 0.3 # two species this likely divide a region; null leaves it whole
+  second_voice: 0.15 # two species this likely divide a region; null leaves it whole
   calibrate: true
