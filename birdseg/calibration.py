@@ -15,7 +15,7 @@ PRECISION_STEPS = 100
 @dataclass(frozen=True)
 class Calibration:
     weights: list[float]  # of the `clues`
-    precisions: list[float]  # on validation data, at thresholds of 0, 0.01 ... 0.99
+    precisions: list[float]  # on validation data, at thresholds of 0, 0.01 and so on
 
     def probabilities(self, clues: list[np.ndarray]) -> np.ndarray:
         odds = sum(weight * clue for weight, clue in zip(self.weights, clues, strict=True))
@@ -26,7 +26,7 @@ def threshold_for(calibration: Calibration | None, precision: float) -> float:
     """The lowest at which that share of the named syllables should be right."""
     if not 0 <= precision <= 1:
         raise BirdsegError(f"a precision must be from 0 to 1, not {precision:g}")
-    if calibration is None:
+    if calibration is None or not calibration.precisions:
         raise BirdsegError(
             "the model is not calibrated, so it can't aim at a precision; set a threshold, or "
             "train it again with validation data"

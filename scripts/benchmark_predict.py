@@ -22,7 +22,7 @@ TRIAL_S = 240
 @plain_messages()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
+    parser.add_argument("--model", default="bundled")
     parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
     parser.add_argument("--birdnet-python", required=True, help="see run_birdnet.py")
     parser.add_argument("--hours", type=float, default=2)
@@ -48,7 +48,7 @@ def main() -> None:
             trials[setup] = birdnet(trial, *setup)
             print(f"BirdNET trial, {setup[0]} processes, batch {setup[1]}: {trials[setup]:.1f} s")
         best = min(trials, key=trials.__getitem__)
-        predict = [BIRDSEG, "predict", *files]
+        predict = [BIRDSEG, "predict", *files, "--species", "all"]
         ours = seconds([[*predict, "--model", options.model, "--out", str(folder / "out")]])
         theirs = birdnet(files, *best)
 

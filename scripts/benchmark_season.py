@@ -178,7 +178,7 @@ def main() -> None:
     parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--model", type=Path, default="bundled")
     parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
     options = parser.parse_args()
     for name in options.parts:

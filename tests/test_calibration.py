@@ -16,6 +16,7 @@ from birdseg.evaluation.scorecard import Scorecard, segmented
 from birdseg.evaluation.syllable_truth import syllable_truth
 from birdseg.models.model_file import save_model
 from birdseg.syllables import Syllable
+from birdseg.training.fit_calibration import fitted_calibration
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -66,6 +67,14 @@ def test_asking_for_a_precision(predict, trained, scene_wav, tmp_path):
     save_model(replace(model, calibration=None), tmp_path / "raw.pt")
     command = "predict", scene_wav, "--model", "raw.pt", "--out", "raw", "--precision", 0.9
     assert "not calibrated" in refusal(*command)
+
+
+def test_with_no_validation_data_it_still_names_birds_but_promises_no_precision(trained, scene_wav):
+    model = replace(load(trained / "model.pt"), calibration=None)
+    model = replace(model, calibration=fitted_calibration(model, []))
+    assert np.mean([s.species != UNKNOWN for s in model.segment(scene_wav).syllables]) > 0.7
+    with pytest.raises(BirdsegError, match="not calibrated"):
+        model.segment(scene_wav, precision=0.9)
 
 
 @pytest.mark.parametrize(

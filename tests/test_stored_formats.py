@@ -1,5 +1,6 @@
 """Files as each released format wrote them, from a synthetic scene. They are never rewritten."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -45,3 +46,10 @@ def test_a_stopped_run_resumes_with_the_recipe_that_it_began_with(folder, tmp_pa
     birdseg(*command, "model.crops.batch_size=2", "trainer.max_steps=30")
     assert "Resuming" in capsys.readouterr().out
     assert load(run / "model.pt").segmenter.settings["widths"] == [2] * 5
+
+
+def test_a_stored_review_still_trains(tmp_path, capsys):
+    for name in "20240501_060000.flac", "review.json":
+        shutil.copy(Path(__file__).with_name("stored") / "v2" / name, tmp_path)
+    assert birdseg("inspect", tmp_path, "--json") == 0
+    assert json.loads(capsys.readouterr().out)["labels"] == {"not a bird": 1, "trill": 1, "wren": 1}

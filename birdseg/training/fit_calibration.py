@@ -21,9 +21,14 @@ FEWEST_SYLLABLES = 10
 
 
 def fitted_calibration(model: Model, validation: Sequence[Recording]) -> Calibration | None:
-    """Logistic regression of whether a syllable is a species. None if there is too little."""
+    """Logistic regression of whether a syllable is a species.
+
+    With too little to go on, it keeps the usual weights, and promises no precision.
+    """
+    if not model.classes:
+        return None
     features, truths, leading = [], [], []
-    for recording in validation if model.classes else ():
+    for recording in validation:
         if not (syllables := segmented(model, recording).syllables):
             continue
         scores = np.array([syllable.scores for syllable in syllables])
@@ -37,7 +42,7 @@ def fitted_calibration(model: Model, validation: Sequence[Recording]) -> Calibra
         truths += truth[used].tolist()
         leading += is_best[used].tolist()
     if sum(leading) < FEWEST_SYLLABLES:
-        return None
+        return Calibration(USUAL_WEIGHTS.tolist(), [])
     x, y = np.concatenate(features), np.array(truths)
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -61,6 +66,7 @@ def mean_calibration(models: Sequence[Model]) -> Calibration | None:
     found = [model.calibration for model in models if model.calibration]
     if not found:
         return None
+    found = [each for each in found if each.precisions] or found
     steps = min(len(each.precisions) for each in found)
     return Calibration(
         np.mean([each.weights for each in found], axis=0).tolist(),

@@ -71,16 +71,14 @@ def train(cfg: DictConfig) -> Path:
     )
 
     def fitted(job: Job, **given: Any) -> Model:
-        """`given` are parts of the model that this job can't find for itself."""
+        """`given` are parts of the model that earlier jobs found, along with its thresholds."""
         path, split = job.folder / "model.pt", job.split
         if not path.exists():
             sizes = f"{len(split.train)} recordings, {len(split.validation)} more to validate"
             print(f"{job.title}: {sizes}")
             job.folder.mkdir(parents=True, exist_ok=True)
             model = replace(fit(job), region=dataset.region, **given)
-            save_model(
-                thresholds.tuned(model, split.validation) if split.validation else model, path
-            )
+            save_model(model if given else thresholds.tuned(model, split.validation), path)
         (job.folder / CHECKPOINT).unlink(missing_ok=True)
         return load_model(path)
 
