@@ -95,7 +95,7 @@ def verdicts(
     for pick, syllable in zip(picks, syllables_of(results, picks), strict=True):
         labelled = pool[Path(pick.recording.file).stem]
         (truth,) = syllable_truth(labelled, [syllable], classes, results.front_end.grid)
-        names = [classes[at] for at in np.flatnonzero(truth == 1)]
+        names = [classes[at] for at in np.flatnonzero(truth == 1).tolist()]
         if pick.suggested in names:
             verdict = {"verdict": RIGHT}
         elif len(names) == 1:

@@ -117,11 +117,14 @@ def test_see_hear_correct_and_train(predicted, out, page, tmp_path):
     page.keyboard.type("r")
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("Backspace")
+    page.goto((out / "report/audit-0.html").as_uri())
+    page.keyboard.type("u")
     data = shutil.copytree(predicted / "site", tmp_path / "data/site").parent
     with page.expect_download() as download:
         page.get_by_role("button", name="Save").click()
     download.value.save_as(data / download.value.suggested_filename)
 
+    assert sum(d.is_audit for d in read_review(data / "birdseg-review.json")) == 1
     (recording,) = surveyed(data).recordings
     events = sorted(recording.events, key=lambda event: (event.start_s, event.low_hz))
     assert [e.label for e in events] == [kept[0]["species"], "not a bird", f"new {MARKUP}"]
@@ -143,7 +146,7 @@ def test_every_page_shows_its_pictures_and_markup_as_text(out, trained, page):
     assert page.locator("img").count() == 5 and "worst first" in page.inner_text("main")
 
 
-def write_verdicts(out, path, verdict_of, count=1000):
+def write_verdicts(out, path, verdict_of, count=1000, audit=True):
     """On the random samples. Returns the picks."""
     with open_results(out) as store:
         results = Results(store, chosen(store, Request()))
@@ -151,7 +154,7 @@ def write_verdicts(out, path, verdict_of, count=1000):
         picks = [pick for order in orders.values() for pick in in_turns(order, count)]
         records = [
             record(results, pick.recording, syllable, pick.suggested)
-            | {"verdict": verdict_of(pick), "decided_at": path.name}
+            | {"verdict": verdict_of(pick), "decided_at": path.name, "audit": audit}
             for pick, syllable in zip(picks, syllables_of(results, picks), strict=True)
         ]
     write_review(path, GRID, records)
@@ -159,13 +162,15 @@ def write_verdicts(out, path, verdict_of, count=1000):
 
 
 def test_an_audit_gives_thresholds_that_tables_takes(out, tmp_path):
-    picks = write_verdicts(
+    write_verdicts(
         out, tmp_path / "a.json", lambda p: "right" if p.confidence >= 0.8 else "not a bird"
     )
     assert birdseg("report", out, "--review", tmp_path / "a.json", "--precision", 1) == 0
+    birdseg("report", out, "--precision", 1)  # the review is remembered
+    before = [row for row in table(out / "syllables.csv") if row["species"] != "unknown"]
     birdseg("tables", out, "--species", out / "report/thresholds.csv")
     named = [row for row in table(out / "syllables.csv") if row["species"] != "unknown"]
-    assert len(named) == sum(p.confidence >= 0.8 and p.suggested != "unknown" for p in picks) > 50
+    assert named == [row for row in before if float(row["confidence"]) >= 0.8] != before
 
 
 def test_reviewed_pixels_are_taught_and_other_syllables_ignored(predicted, out, tmp_path):
@@ -254,6 +259,30 @@ def test_syllables_that_the_reviewer_chose_do_not_count_in_an_audit(out, tmp_pat
     assert (
         heard == sum(map(len, orders.values())) - len(longest) + 2 < sampler.population[0].sum() - 1
     )
+
+
+def test_verdicts_from_other_pages_set_no_thresholds(out):
+    write_verdicts(out, out / "a.json", lambda pick: "not a bird", audit=False)
+    assert birdseg("report", out) == 0 and not (out / "report/thresholds.csv").exists()
+
+
+def test_a_cleared_verdict_undoes_a_saved_one(predicted, out, tmp_path):
+    data = shutil.copytree(predicted / "site", tmp_path / "data")
+    write_verdicts(out, data / "1.json", lambda pick: "right", 2)
+    write_verdicts(
+        out, data / "2.json", lambda p: "right" if p.suggested == LABEL else "cleared", 2
+    )
+    assert surveyed(data).counts == {(LABEL, "syllable"): 2}
+
+
+@pytest.mark.parametrize(("name", "tags"), [("trill", 2), ("north", 0)])
+def test_a_review_tells_species_folders_from_sites(predicted, out, tmp_path, name, tags):
+    data = shutil.copytree(predicted / "site", tmp_path / "data" / name).parent
+    (data / name / "<b>broken.wav").unlink()
+    write_verdicts(out, data / "1.json", lambda pick: "right", 2)
+    survey = surveyed(data)
+    assert survey.counts[name, "tag"] == tags
+    assert any("taken for sites" in problem.message for problem in survey.problems) == (not tags)
 
 
 def test_a_large_report_draws_a_part_says_so_and_draws_any_recording_on_request(out, monkeypatch):

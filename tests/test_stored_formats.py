@@ -42,10 +42,11 @@ def test_a_stopped_run_resumes_with_the_recipe_that_it_began_with(folder, tmp_pa
         shutil.copy(path, tmp_path / "data")
     run = shutil.copytree(folder / "stopped_run", tmp_path / "run")
     command = "train", "data=folder", f"data.root={tmp_path}/data", f"run_dir={run}"
+    command += "model.settings.widths=[2,2,2,2,2]", "model.crops.frames=64"
     assert "batch_size=2, not 3" in refusal(*command, "model.crops.batch_size=3")
     birdseg(*command, "model.crops.batch_size=2", "trainer.max_steps=30")
     assert "Resuming" in capsys.readouterr().out
-    assert load(run / "model.pt").segmenter.settings["widths"] == [2] * 5
+    assert ("decoy_kinds" in load(run / "model.pt").segmenter.settings) == (folder.name != "v1")
 
 
 def test_a_stored_review_still_trains(tmp_path, capsys):

@@ -13,7 +13,8 @@ from birdseg.errors import BirdsegError
 from birdseg.grid import Grid
 
 FORMAT, FORMAT_VERSION = "birdseg review", 1
-RIGHT, RENAMED, NO_BIRD, UNSURE = VERDICTS = "right", "renamed", "not a bird", "unsure"
+VERDICTS = "right", "renamed", "not a bird", "unsure", "cleared"
+RIGHT, RENAMED, NO_BIRD, UNSURE, CLEARED = VERDICTS
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Decision:
     verdict: str
     label: str  # the species, if it was renamed
     decided_at: str
+    is_audit: bool  # it was asked about at random, not picked out
 
     @property
     def species(self) -> str:
@@ -59,8 +61,12 @@ def read_review(path: Path) -> list[Decision]:
 
 
 def latest(decisions: Iterable[Decision]) -> dict[str, Decision]:
-    """By key. Saving again repeats earlier decisions, and may change them."""
-    return {each.key: each for each in sorted(decisions, key=lambda each: each.decided_at)}
+    """By key, oldest first. Saving again repeats earlier decisions, and may change them."""
+    ordered = sorted(decisions, key=lambda each: each.decided_at)
+    last = {each.key: each for each in ordered}
+    return {
+        each.key: each for each in ordered if each is last[each.key] and each.verdict != CLEARED
+    }
 
 
 def heading(grid: Grid) -> dict[str, Any]:
@@ -82,8 +88,8 @@ def _decision(record: dict[str, Any], grid: Grid) -> Decision:
         str(record[key]) for key in ("key", "file", "digest", "suggested", "verdict", "decided_at")
     )
     channel, label = record["channel"] and _whole(record["channel"], 1), record.get("label") or ""
-    outline = Outline(grid, runs)
-    return Decision(key, file, digest, channel, suggested, outline, verdict, str(label), decided_at)
+    syllable = key, file, digest, channel, suggested, Outline(grid, runs)
+    return Decision(*syllable, verdict, str(label), decided_at, record.get("audit") is True)
 
 
 def _whole(value: Any, least: int = 0) -> int:

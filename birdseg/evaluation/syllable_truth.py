@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from birdseg.annotations import IGNORED, UNKNOWN, Mask
+from birdseg.annotations import IGNORED, NOT_BIRD, UNKNOWN, Mask
 from birdseg.data.dataset import Coverage, Recording
 from birdseg.data.targets import IGNORE, mask_target
 from birdseg.grid import Grid
@@ -23,7 +23,7 @@ def syllable_truth(
     Where a species is only tagged, any syllable may be it, and gets the benefit of the doubt.
     """
     truth = np.zeros((len(syllables), len(classes)), bool)
-    undecided = np.zeros(len(syllables), bool)
+    undecided, rejected = np.zeros((2, len(syllables)), bool)
     is_marked = np.full(
         len(syllables), recording.coverage != Coverage.MARKED or bool(recording.tags)
     )
@@ -37,6 +37,8 @@ def syllable_truth(
             truth[inside, classes.index(event.label)] = True
         elif event.label in (UNKNOWN, IGNORED):
             undecided |= inside
+        elif event.label == NOT_BIRD and event.outline:
+            rejected |= inside
     if recording.mask is not None:
         shares = _painted_shares(recording.mask, syllables, classes, grid)
         truth |= shares[:, :-1] >= LEAST_PAINT
@@ -45,7 +47,7 @@ def syllable_truth(
     tags = recording.tags or ()
     undecided |= UNKNOWN in tags or IGNORED in tags
     anywhere = tags if recording.has_pixel_targets else recording.species or tags
-    unnamed = ~truth.any(axis=1)
+    unnamed = ~(truth.any(axis=1) | rejected)
     truth[unnamed] = [name in anywhere for name in classes]
     return np.where((unnamed & (undecided | ~is_marked))[:, None] & ~truth, IGNORE, truth)
 

@@ -1,6 +1,5 @@
 """A species' precision, from verdicts on a random sample of each stratum of its confidence."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -14,6 +13,7 @@ from birdseg.files import label_key
 from birdseg.report.sampling import STEPS, STRATA, Pick, step_of, stratum_of
 
 CANDIDATES = [step / 20 for step in range(round(20 * STRATA[0]), 20)]
+FEWEST_VERDICTS = 10  # that may change a threshold
 MOST_UNHEARD = 0.05  # the share of syllables in strata with no verdict that an estimate may omit
 
 
@@ -38,8 +38,8 @@ class Audit:
         orders: Mapping[int, Sequence[Pick]],
         decisions: Mapping[str, Decision],
     ) -> "Audit":
-        """Only an unbroken run from the start of each order counts: the rest were chosen."""
-        runs = (takewhile(lambda pick: pick.key in decisions, o) for o in orders.values())
+        """Only an unbroken run from the start of each order counts: skipping is a choice."""
+        runs = (takewhile(lambda pick: is_audited(pick, decisions), o) for o in orders.values())
         heard = [(pick, decisions[pick.key]) for run in runs for pick in run]
         sure = [(pick, decision) for pick, decision in heard if decision.verdict != UNSURE]
         return cls(
@@ -72,10 +72,16 @@ class Audit:
         return Precision(estimate, kept * low, kept * high + unheard, int(heard.sum()))
 
     def threshold_for(self, wanted: float) -> float | None:
-        """The lowest whose estimate reaches it: infinity if none does, and None if unknown."""
+        """The lowest whose estimate reaches it: 1 if none does, and None if it is unknown."""
+        if len(self.right) < min(FEWEST_VERDICTS, self.population.sum()):
+            return None
         found = {t: p for t in CANDIDATES if (p := self.precision(t))}
         reaching = (t for t, precision in found.items() if precision.estimate >= wanted - 1e-9)
-        return min(reaching, default=math.inf) if found else None
+        return min(reaching, default=1.0) if found else None
+
+
+def is_audited(pick: Pick, decisions: Mapping[str, Decision]) -> bool:
+    return pick.key in decisions and decisions[pick.key].is_audit
 
 
 def in_turns(orders: Mapping[int, Sequence[Pick]], count: int) -> list[Pick]:

@@ -21,9 +21,9 @@ from birdseg.prediction.choices import Request, chosen
 from birdseg.prediction.export_formats import as_label
 from birdseg.prediction.inputs import REPORT_FOLDER
 from birdseg.prediction.results import Results
-from birdseg.prediction.store import open_results
+from birdseg.prediction.store import Store, open_results
 from birdseg.report import plots
-from birdseg.report.audit import Audit, in_turns
+from birdseg.report.audit import Audit, in_turns, is_audited
 from birdseg.report.media import Excerpt
 from birdseg.report.sampling import Pick, recording_key
 from birdseg.report.site import Site
@@ -55,14 +55,8 @@ def report(out: Path, in_full: Sequence[str], reviews: Sequence[Path], precision
     if not 0 < precision <= 1:
         raise BirdsegError(f"--precision must be above 0 and at most 1, not {precision:g}")
     with open_results(out) as store:
-        saved = [
-            path
-            for f in (out, out / REPORT_FOLDER)
-            for path in sorted(f.glob("*"))
-            if is_review(path)
-        ]
-        decisions = latest(each for path in (*saved, *reviews) for each in read_review(path))
         results = Results(store, chosen(store, Request()))
+        decisions = _decisions(store, out, reviews, results)
         wanted = [at for name in in_full for at in _recordings_called(name, results)]
         # The browser keeps decisions under this, so two reports never share any.
         store.keep_setting(
@@ -74,6 +68,22 @@ def report(out: Path, in_full: Sequence[str], reviews: Sequence[Path], precision
         builder.write(wanted)
     print(f"Open {site.finish()}")
     return 0
+
+
+def _decisions(
+    store: Store, out: Path, given: Sequence[Path], results: Results
+) -> dict[str, Decision]:
+    """From the files given now or before, and those in the folder."""
+    earlier = [Path(path) for path in store.setting("reviews") or ()]
+    nearby = [*sorted(out.glob("*")), *sorted((out / REPORT_FOLDER).glob("*"))]
+    paths = [*filter(is_review, earlier + nearby), *given]
+    decisions = latest(each for path in paths for each in read_review(path))
+    store.keep_setting("reviews", sorted({os.path.abspath(path) for path in (*earlier, *given)}))
+    if paths:
+        keys = {recording_key(results, recording) for recording in results.recordings}
+        ours = sum(key.partition("-")[0] in keys for key in decisions)
+        print(f"{ours} of {len(decisions)} saved verdicts are on these recordings and this model.")
+    return decisions
 
 
 def _recordings_called(name: str, results: Results) -> list[int]:
@@ -181,14 +191,14 @@ class _Builder:
                 bar.update(len(batch))
 
     def _galleries(self) -> dict[str, list[Shown]]:
-        """Each species' next random syllables with no verdict yet, which its audit asks about."""
+        """Each species' next random syllables, which its audit has yet to ask about."""
         size = (
             min(SAMPLE, MOST_SAMPLED // max(1, len(self.paged))) if self.known else UNNAMED_SAMPLE
         )
         samples = {}
         for each in tqdm(self.paged, "Species", leave=False, delay=1, disable=None):
             waiting = {
-                stratum: [pick for pick in order if pick.key not in self.decisions]
+                stratum: [pick for pick in order if not is_audited(pick, self.decisions)]
                 for stratum, order in each.orders.items()
             }
             sample = in_turns(waiting, size)

@@ -70,7 +70,7 @@ class Sampler:
 
     def least_certain(self, count: int, decided: Collection[str] = ()) -> list[Pick]:
         picks = self._picks(self._doubtful.rows()[: count + len(decided)])
-        return [pick for pick in picks if pick.key not in decided][:count]
+        return list({p.key: p for p in picks if p.key not in decided}.values())[:count]
 
     def random_orders(self) -> dict[str, dict[int, list[Pick]]]:
         """For each label and stratum, syllables in a random order that a rebuild repeats."""
@@ -79,7 +79,9 @@ class Sampler:
         for stratum, pick in zip(
             rows["cell"] % (len(STRATA) + 1) - 1, self._picks(rows), strict=True
         ):
-            orders[pick.suggested][int(stratum)].append(pick)
+            order = orders[pick.suggested][int(stratum)]
+            if not order or order[-1].key != pick.key:  # a copy of a file repeats its syllables
+                order.append(pick)
         return dict(orders)
 
     def _picks(self, rows: np.ndarray) -> Iterator[Pick]:

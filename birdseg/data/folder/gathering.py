@@ -1,13 +1,13 @@
 """Reading every annotation file under a folder, and sorting what they say by recording."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from birdseg import audio
-from birdseg.annotations import painted, reading
+from birdseg.annotations import NOT_SPECIES, painted, reading
 from birdseg.annotations.review import UNSURE, Decision, is_review, latest, read_review
 from birdseg.annotations.sheet import Entry, Sheet
 from birdseg.data.folder.labels import usual_meaning
@@ -58,8 +58,11 @@ def gather(root: Path, settings: FolderSettings, problems: Problems) -> Gathered
                 problems.note(path, None, "no recording has this picture's name; left out")
             elif suffix in UNREAD_SUFFIXES:
                 problems.note(path, None, "workbooks are not read; save it as CSV UTF-8")
-    reviews = list(filter(is_review, everything))
-    _add_species_folders(found, root, settings.subfolders, bool(reviews))
+    reviews: dict[Decision, Path] = {}
+    for path in filter(is_review, everything):  # people's work, even among birdseg's output
+        with problems.catching(path):
+            reviews |= dict.fromkeys(read_review(path), path)
+    _add_species_folders(found, root, settings.subfolders, reviews, problems)
     _add_reviews(found, reviews, index, problems)
     return found
 
@@ -129,14 +132,9 @@ def _add_sheet(
 
 
 def _add_reviews(
-    found: Gathered, paths: Sequence[Path], index: AudioIndex, problems: Problems
+    found: Gathered, origins: Mapping[Decision, Path], index: AudioIndex, problems: Problems
 ) -> None:
-    """They are people's work, so they count even in a folder of birdseg's output."""
-    origins: dict[Decision, Path] = {}
-    for path in paths:
-        with problems.catching(path):
-            origins |= dict.fromkeys(read_review(path), path)
-            found.sheets[path] = Sheet("review", names_recordings=True)
+    found.sheets |= {path: Sheet("review", names_recordings=True) for path in origins.values()}
 
     @cache
     def matched(path: Path, name: str, digest: str) -> Path | None:
@@ -147,14 +145,17 @@ def _add_reviews(
             problems.note(path, None, f"{name} {cause}; its syllables are left out")
         return same
 
-    for decision in sorted(latest(origins).values(), key=lambda decision: decision.key):
+    # Where two models outlined one sound, the later verdict is painted over the earlier.
+    for decision in latest(origins).values():
         path = origins[decision]
         if decision.verdict != UNSURE and (same := matched(path, decision.file, decision.digest)):
             found.sheets[path].entries.append(entry := decision.entry())
             found.entries[same].append((path, entry))
 
 
-def _add_species_folders(found: Gathered, root: Path, subfolders: str, has_reviews: bool) -> None:
+def _add_species_folders(
+    found: Gathered, root: Path, subfolders: str, reviews: Collection[Decision], problems: Problems
+) -> None:
     """A folder's name tags the recordings under it, if it can be told from a site's."""
     if subfolders == "sites":
         return
@@ -162,7 +163,17 @@ def _add_species_folders(found: Gathered, root: Path, subfolders: str, has_revie
     nothing_else = not found.sheets or all(
         not sheet.entries and sheet.sites for sheet in found.sheets.values()
     )
-    nothing_else = nothing_else and not (found.pictures or has_reviews)
+    nothing_else = nothing_else and not found.pictures
+    # A review of a season's sites names none of them. One that adds to species folders does.
+    reviewed = {label_key(name) for d in reviews for name in (d.suggested, d.species)}
+    names = {label_key(name) for r in found.recordings for name in r.relative_to(root).parts[:-1]}
+    if nothing_else and reviews and names.isdisjoint(reviewed - NOT_SPECIES):
+        nothing_else = False
+        if names and subfolders == "auto":
+            message = (
+                "subfolders are taken for sites; if they are species, add data.subfolders=species"
+            )
+            problems.note(root, None, message)
 
     def is_species(folder: Path) -> bool:
         key = label_key(folder.name)

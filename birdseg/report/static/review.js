@@ -4,14 +4,21 @@ const review = (() => {
   const prefix = `birdseg:${scope}:`;
   const syllables = [...document.querySelectorAll(".syllable")];
   const isQueue = Boolean(document.querySelector(".queue"));
+  const isAudit = Boolean(document.querySelector(".audit"));
   const rename = document.getElementById("rename");
   const [name] = rename.elements;
   let selected;
 
   const recordOf = (syllable) => JSON.parse(syllable.dataset.record);
-  const decisionOn = (syllable) => JSON.parse(localStorage.getItem(prefix + recordOf(syllable).key));
-  const storedKeys = () => Object.keys(localStorage).filter((key) => key.startsWith(prefix));
+  const stored = (key) => JSON.parse(localStorage.getItem(key));
+  const allStored = () => Object.keys(localStorage).filter((key) => key.startsWith(prefix)).map(stored);
   const wording = (decision) => (decision ? decision.label || decision.verdict : "");
+
+  // An audit asks afresh about a syllable that was picked out elsewhere.
+  function decisionOn(syllable) {
+    const decision = stored(prefix + recordOf(syllable).key);
+    return decision?.verdict === "cleared" || (isAudit && !decision?.audit) ? null : decision;
+  }
 
   function mark(syllable) {
     const decision = decisionOn(syllable);
@@ -20,9 +27,10 @@ const review = (() => {
   }
 
   function describe() {
-    const count = storedKeys().length;
+    const decisions = allStored();
+    const count = decisions.filter(({ verdict }) => verdict !== "cleared").length;
     document.getElementById("decided").textContent = count ? `${count} reviewed` : "";
-    document.getElementById("save").disabled = !count;
+    document.getElementById("save").disabled = !decisions.length;
     if (!selected) return;
     const { suggested } = recordOf(selected);
     const question = `${suggested === "unknown" ? "A bird" : suggested}?`;
@@ -57,20 +65,20 @@ const review = (() => {
 
   function decide(verdict, label = "") {
     const record = recordOf(selected);
-    const decision = { ...record, verdict, label, decided_at: new Date().toISOString() };
+    const audit = isAudit || Boolean(decisionOn(selected)?.audit);
+    const decision = { ...record, verdict, label, audit, decided_at: new Date().toISOString() };
     try {
-      if (verdict) localStorage.setItem(prefix + record.key, JSON.stringify(decision));
-      else localStorage.removeItem(prefix + record.key);
+      localStorage.setItem(prefix + record.key, JSON.stringify(decision));
     } catch {
       return alert("The browser has no room for more. Save the review, then clear its site data.");
     }
     mark(selected);
     describe();
-    if (verdict) move(1);
+    if (verdict !== "cleared") move(1);
   }
 
   function save() {
-    const decisions = storedKeys().map((key) => JSON.parse(localStorage.getItem(key)));
+    const decisions = allStored();
     const file = new Blob([JSON.stringify({ ...heading, decisions })], { type: "application/json" });
     const href = URL.createObjectURL(file);
     Object.assign(document.createElement("a"), { href, download: "birdseg-review.json" }).click();
@@ -82,7 +90,7 @@ const review = (() => {
     s: () => ((rename.hidden = false), name.focus(), name.select()),
     n: () => decide("not a bird"),
     u: () => decide("unsure"),
-    backspace: () => decide(""),
+    backspace: () => decide("cleared"),
     arrowleft: () => move(-1),
     arrowright: () => move(1),
   };
