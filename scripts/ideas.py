@@ -3,12 +3,15 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
+from birdseg.annotations import UNKNOWN
 from birdseg.errors import plain_messages
 from birdseg.evaluation.summary import TITLES, cell
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_model
 from birdseg.models.network import NetworkSegmenter
+from birdseg.prediction.inputs import find_inputs
 from birdseg.reproduction.study import Study, write_table
 from birdseg.training.train import VALIDATED
 
@@ -25,6 +28,7 @@ RETRAINED = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the nips4bplus folder")
+    parser.add_argument("--foreign", type=Path, required=True, help="recordings of other species")
     parser.add_argument("--out", type=Path, default=Path("runs/ideas"))
     parser.add_argument("settings", nargs="*", help="more of train.py's arguments")
     options = parser.parse_args()
@@ -49,10 +53,13 @@ def main() -> None:
         "Without dividing regions": usual.retuned(model, second_voice=None),
         **{title: before_refit(study(name, change)) for name, (title, change) in RETRAINED.items()},
     }
-    rows = [["Recipe", *(TITLES[key] for key in MEASURES)]]
+    rows = [["Recipe", *(TITLES[key] for key in MEASURES), "Foreign syllables named"]]
+    foreign = [item.source for item in find_inputs([options.foreign])]
     for title, each in models.items():
         metrics = usual.scorecard([each]).metrics()
-        rows.append([title, *(cell(key, metrics[key]) for key in MEASURES)])
+        named = [s.species != UNKNOWN for path in foreign for s in each.segment(path).syllables]
+        figures = (cell(key, metrics[key]) for key in MEASURES)
+        rows.append([title, *figures, f"{fmean(named):.0%}"])
     write_table(options.out / "table_ideas", rows)
 
 
