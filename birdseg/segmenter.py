@@ -43,7 +43,10 @@ class Segmenter(ABC):
 
     @abstractmethod
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
-        """With no threshold, the method's own rule chooses the mask. Safe to call from threads."""
+        """With no threshold, the method's own rule chooses the mask. Safe to call from threads.
+
+        Species need to be right only where the mask is.
+        """
 
 
 class SecondStage(Segmenter):

@@ -34,8 +34,8 @@ def main() -> None:
     options = parser.parse_args()
 
     def study(name: str, *changes: str) -> Study:
-        arguments = *TUNING, f"data.root={options.data}", *options.settings, *changes
-        return Study(arguments, {}, options.out / name)
+        arguments = *TUNING, f"data.root={options.data}", *options.settings
+        return Study(arguments, {MODEL: changes}, options.out / name)
 
     def before_refit(each: Study) -> Model:
         each.trained(MODEL)

@@ -49,13 +49,13 @@ def test_the_folded_network_takes_any_length_and_gives_the_same_answer(name, spe
     segmenter = NetworkSegmenter(name, settings, network, torch.device("cpu"), torch.float32)
     for frames in 1, 33, 70:
         features = torch.randn(1, 64, frames)
-        maps = segmenter.segment(features[0].numpy(), 0.5)
         expected = network(features).bird[0].sigmoid().detach().numpy()
+        maps = segmenter.segment(features[0].numpy(), np.quantile(expected, 0.9).item())
         assert maps.foreground.shape == (64, frames)
         assert np.median(np.abs(maps.foreground - expected)) < 1e-5
         if species:
-            probabilities = maps.species.probabilities[maps.species.patch]
-            np.testing.assert_allclose(probabilities.sum(axis=2), np.ones((64, frames)), atol=1e-5)
+            probabilities = maps.species.probabilities[maps.species.patch[maps.mask]]
+            np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
 
 
 def losses(logits, bird, species, classes, plain, tags=()):
@@ -126,12 +126,9 @@ def test_a_pixel_teaches_the_species_of_its_own_cell():
 def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness(most):
     random = np.random.default_rng(0)
     bird, species = most * random.random((6, 40)) ** 4, random.normal(0, 3, (4, 6, 40))
-    found = (
-        with_context(torch.tensor(species), torch.tensor(bird), 0.8)
-        .softmax(1)
-        .reshape(6, 40, 4)
-        .numpy()
-    )
+    logits = Logits(None, torch.tensor(species)[None])
+    found = with_context(logits.at, torch.arange(240), torch.tensor(bird), 0.8)
+    found = found.softmax(1).reshape(6, 40, 4).numpy()
     centred, (rows, columns) = species - species.mean(axis=0), np.indices(bird.shape)
     units = centred / np.linalg.norm(centred, axis=0)
     for row, column in np.ndindex(bird.shape):
@@ -141,6 +138,16 @@ def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness(mos
         context, own = np.tensordot(centred, weights / weights.sum()), centred[:, row, column]
         expected = special.softmax(0.2 * own + 0.8 * context if bird[row, column] > 0.05 else own)
         np.testing.assert_allclose(found[row, column], expected, atol=1e-4)
+
+
+def test_in_prediction_the_decoys_probability_goes_to_none_of_these():
+    settings = {"species": 3, "bins": 64, "others": True, "decoy_kinds": 2}
+    network = build_network("segnet_fast", settings | {"widths": [4] * 5, "dropout": 0}).eval()
+    features, cells = torch.randn(1, 64, 40), torch.tensor([0, 7, 39])
+    found = network(features).at(cells).softmax(1)
+    network.training = True  # for its outputs, with batch norm left as it is
+    taught = network(features).species[0].flatten(1).T[cells].softmax(1)
+    torch.testing.assert_close(found, torch.column_stack([taught[:, :3], taught[:, 3:].sum(1)]))
 
 
 @pytest.mark.parametrize("shape", [(16, 90), (40, 12)])

@@ -71,7 +71,7 @@ class Shs(SecondStage):
     name = "shs"
 
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
-        maps, arrays = self.source.segment(features, 1.0), self.arrays
+        maps, arrays = self.source.segment(features, 0.0), self.arrays
         templates = Shapes(arrays["runs"], arrays["run_counts"], arrays["peaks"])
         hierarchy, described = ShsSettings(**self.settings["shs"]).candidates(
             features, maps.foreground, templates, self.settings["bin_hz"]

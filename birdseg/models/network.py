@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from birdseg.hardware import best_device, fast_dtype
 from birdseg.models.context import with_context
-from birdseg.models.layers import ConvBlock
+from birdseg.models.layers import ConvBlock, Logits
 from birdseg.models.segnet import SegNet
 from birdseg.models.segnet_fast import SegNetFast
 from birdseg.segmenter import Maps, Segmenter, SpeciesMap
@@ -61,20 +61,27 @@ class NetworkSegmenter(Segmenter):
         logits = self._network(torch.from_numpy(features)[None].to(self._device, self._dtype))
         bird = logits.bird[0].sigmoid_()
         foreground = bird.cpu().numpy()
-        count, rows, columns = logits.species[0].shape
-        species = None
-        if count:
-            context = self.settings.get("context", 0)
-            probabilities = with_context(logits.species[0], bird, context).softmax(1)
-            named = probabilities[:, : self.settings["species"]].cpu().numpy()
-            # "None" is then a sum over many decoys, of which a pixel could vote for only one.
-            say = 1 / (1 + self.settings.get("decoy_kinds", 0))
-            species = SpeciesMap(_cells(features.shape, rows, columns), named, say)
+        species = self._species(logits, bird, threshold) if logits.species.shape[1] else None
         if threshold is not None:
             return Maps(foreground, foreground > threshold, species)
         # The paper's rule: each pixel takes its most likely class.
         best = species.with_others().max(axis=1)[species.patch] if species else 1.0
         return Maps(foreground, foreground * best > 1 - foreground, species)
+
+    def _species(self, logits: Logits, bird: Tensor, threshold: float | None) -> SpeciesMap:
+        """Only cells with a bird's pixel are worked out. The rest are none of the species."""
+        rows, columns = logits.species.shape[2:]
+        side = len(bird) // rows
+        mean = nn.functional.avg_pool2d(bird[None], side, ceil_mode=True)[0]
+        padded = nn.functional.pad(bird, (0, side * columns - bird.shape[1]))
+        most = padded.view(rows, side, -1).amax(1).view(rows, columns, side).amax(2)
+        (cells,) = (most.flatten() >= (threshold or 0)).nonzero(as_tuple=True)
+        found = with_context(logits.at, cells, mean, self.settings.get("context", 0)).softmax(1)
+        named = np.zeros((rows * columns, self.settings["species"]), np.float32)
+        named[cells.cpu().numpy()] = found[:, : named.shape[1]].cpu().numpy()
+        # "None" may be a sum over many decoys, of which a pixel could vote for only one.
+        say = 1 / (1 + self.settings.get("decoy_kinds", 0))
+        return SpeciesMap(_cells(tuple(bird.shape), rows, columns), named, say)
 
 
 @lru_cache(maxsize=4)

@@ -1,5 +1,7 @@
 """A small encoder-decoder joined by max-unpooling indices, with additive skips."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
@@ -16,7 +18,7 @@ class SegNetFast(nn.Module):
 
     `widths` are the channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the spectrogram's size.
     `context` is the share for `with_context`, which prediction applies to the logits. In training,
-    the logits of `decoys` follow those of the species. Otherwise they count towards the last.
+    the logits of `decoys` follow those of the species. Otherwise `Logits.at` adds them to the last.
     """
 
     def __init__(
@@ -96,21 +98,26 @@ class SegNetFast(nn.Module):
 
         heard = [self.dropout(scale) for scale in scales[:3]]
         species = _across_scales(self.species_heads, heard)[:, : self.species]
-        if self.decoy_heads:
-            decoys = _across_scales(self.decoy_heads, heard)
-            if self.training:
-                species = torch.cat([species, decoys], dim=1)
-            else:  # a bird that it was never taught is often more like a decoy than any species
-                species[:, -1] = torch.logaddexp(species[:, -1], decoys.logsumexp(dim=1))
+        decoys = None
+        if self.decoy_heads and self.training:
+            species = torch.cat([species, _across_scales(self.decoy_heads, heard)], dim=1)
+        elif self.decoy_heads:
+            decoys = partial(self._decoys, _coarse(self.decoy_heads, heard), heard[2])
         frames = features.shape[-1]
         cells = -(-frames // SPECIES_CELL)
-        return Logits(bird[..., :frames].float(), species[..., :cells].float())
+        return Logits(bird[..., :frames].float(), species[..., :cells].float(), decoys)
+
+    def _decoys(self, coarse: Tensor, finest: Tensor, row: Tensor, column: Tensor) -> Tensor:
+        coarse, finest = (image[0].permute(1, 2, 0)[row, column] for image in (coarse, finest))
+        weight, bias = self.decoy_heads[2].parameters()
+        return (coarse + nn.functional.linear(finest, weight.flatten(1), bias)).float().logsumexp(1)
 
 
 def _across_scales(heads: nn.ModuleList, scales: list[Tensor]) -> Tensor:
     """The deepest scale hears the most, and the two finer ones sharpen its answer."""
-    logits = heads[0](scales[0])
-    for at in (1, 2):
-        logits = nn.functional.interpolate(logits, scale_factor=2.0, mode="bilinear")
-        logits = logits + heads[at](scales[at])
-    return logits
+    return _coarse(heads, scales) + heads[2](scales[2])
+
+
+def _coarse(heads: nn.ModuleList, scales: list[Tensor]) -> Tensor:
+    doubled = partial(nn.functional.interpolate, scale_factor=2.0, mode="bilinear")
+    return doubled(doubled(heads[0](scales[0])) + heads[1](scales[1]))
