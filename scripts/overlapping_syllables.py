@@ -3,18 +3,14 @@
 The syllables to recover are those that the model finds and votes right in each recording alone.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+from held_out import model_and_test_fold
 from scipy import ndimage
 
-import birdseg
-from birdseg.data.catalogue import load_dataset
 from birdseg.errors import plain_messages
 from birdseg.evaluation.segments import jaccard_matrix
-from birdseg.hydra_programs import composed
 from birdseg.models.model import Model
 from birdseg.text_tables import markdown_table
 
@@ -24,15 +20,7 @@ LEAST_IOU = 0.3
 
 @plain_messages()
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--data", type=Path, required=True, help="the nips4bplus folder")
-    parser.add_argument("settings", nargs="*", help="more of train.py's arguments")
-    options = parser.parse_args()
-    model, random = birdseg.load(options.model), np.random.default_rng(0)
-    config = composed(["data=nips4bplus", f"data.root={options.data}", *options.settings])
-    test = load_dataset(config.data).split.test
-    assert model.seen.isdisjoint(recording.fingerprint for recording in test)
+    (model, test), random = model_and_test_fold(__doc__), np.random.default_rng(0)
     judges = {
         title: replace(model, thresholds=replace(model.thresholds, species=0, second_voice=voice))
         for title, voice in (("Majority vote", None), ("Divided", model.thresholds.second_voice))

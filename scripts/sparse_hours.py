@@ -3,19 +3,15 @@
 Each minute is steady noise with one test clip in it, and every third clip has birds.
 """
 
-import argparse
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+from held_out import model_and_test_fold
 from scipy.signal import ShortTimeFFT
 
-import birdseg
 from birdseg.annotations import NOT_SPECIES
-from birdseg.data.catalogue import load_dataset
 from birdseg.data.dataset import Recording
 from birdseg.errors import plain_messages
-from birdseg.hydra_programs import composed
 from birdseg.models.model import Model
 from birdseg.text_tables import markdown_table
 
@@ -24,15 +20,7 @@ HOURS = 5
 
 @plain_messages()
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--data", type=Path, required=True, help="the nips4bplus folder")
-    parser.add_argument("settings", nargs="*", help="more of train.py's arguments")
-    options = parser.parse_args()
-    model, random = birdseg.load(options.model), np.random.default_rng(0)
-    config = composed(["data=nips4bplus", f"data.root={options.data}", *options.settings])
-    test = load_dataset(config.data).split.test
-    assert model.seen.isdisjoint(recording.fingerprint for recording in test)
+    (model, test), random = model_and_test_fold(__doc__), np.random.default_rng(0)
     pools = [r for r in test if r.species], [r for r in test if r.is_bird_free]
     rate, counts = model.front_end.sample_rate, []
     segment = partial(model.segment, maps_s=(0, 0), species="all")
