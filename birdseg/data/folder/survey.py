@@ -85,6 +85,8 @@ def survey_folder(settings: FolderSettings) -> Survey:
                 with problems.catching(path, stops=False):
                     audio = Audio(path)
                     survey.unannotated[name] = audio.length / audio.sample_rate
+    if any(sheet.format == "review" for sheet in found.sheets.values()):
+        survey.statements.append("In a recording with only a review, other sounds are ignored.")
     _note_typos(survey, first_use)
     if usable := _without_copies(usable, problems):
         survey.recordings, sentence = _grouped(usable, found, root, settings.group)
