@@ -9,12 +9,15 @@ from birdseg.errors import BirdsegError
 if TYPE_CHECKING:
     from birdseg.models.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["BirdsegError", "load"]
 
 
-def load(path: str | os.PathLike[str] = bundled.PATH) -> "Model":
-    """Open a model file, such as the `model.pt` that training leaves, or else the bundled one."""
-    from birdseg.models.model_file import load_model  # imports torch, which takes seconds
+def load(path: str | os.PathLike[str] = bundled.PATH, engine: str = "auto") -> "Model":
+    """Open a model file, such as the `model.pt` that training leaves, or else the bundled one.
 
-    return load_model(path)
+    `engine` is "auto", "cpu", "fp32" or "gpu".
+    """
+    from birdseg.models.model_file import load_model  # or `birdseg --help` would wait for NumPy
+
+    return load_model(path, engine)

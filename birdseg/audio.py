@@ -51,6 +51,7 @@ class Audio:
         self._samples: np.ndarray | None = None
         self._unclosed: tuple[int, str] | None = None  # where its samples begin, and their subtype
         self._is_stream = False  # MP3 or Ogg, whose stated length may fall short
+        self._is_16_bit = False  # and uncompressed, as most recorders write
         if isinstance(source, tuple):
             self.name = "the samples"
             self._samples, self.sample_rate = _checked(*source)
@@ -77,6 +78,7 @@ class Audio:
                 self.damage = CUT_OFF
             self.comment, subtype = file.comment, file.subtype
             self._is_stream = file.format in ("MP3", "OGG")
+            self._is_16_bit = subtype == "PCM_16" and file.format != "FLAC"
         if subtype in _RAW_SUBTYPES and (start := riff.unclosed_audio_start(self.name)):
             self._unclosed, self.damage = (start, subtype), UNCLOSED
             with self._open() as file:
@@ -92,7 +94,7 @@ class Audio:
         for block in self._decoded(start):
             if self.channel:
                 block = block[:, self.channel - 1 : self.channel]
-            if not np.abs(block).max(initial=0) < LARGEST_SAMPLE:
+            if not (self._is_16_bit or np.abs(block).max(initial=0) < LARGEST_SAMPLE):
                 numbers = np.abs(block) < LARGEST_SAMPLE
                 self.damage = "some samples are not numbers, and were read as silence"
                 self.samples_lost += int((~numbers.any(axis=1)).sum())
@@ -138,12 +140,15 @@ class Audio:
             position = min(start, self.length)
             # Not SoundFile.blocks(): it repeats stale samples past the end of a cut-off MP3.
             while position < self.length:
-                size = min(BLOCK_SAMPLES, self.length - position)
-                buffer = np.full((size, file.channels), np.nan, np.float32)
+                shape = min(BLOCK_SAMPLES, self.length - position), file.channels
+                buffer = np.full((0, 1) if self._is_16_bit else shape, np.nan, np.float32)
                 try:
                     if position == start > 0:
                         file.seek(start)
-                    block = file.read(out=buffer)
+                    if self._is_16_bit:  # NumPy converts it far faster than libsndfile does
+                        block = file.read(shape[0], "int16", always_2d=True) * np.float32(2**-15)
+                    else:
+                        block = file.read(out=buffer)
                 except soundfile.LibsndfileError as error:
                     self.damage = f"decoding stopped early: {error.error_string}"
                     yield buffer[: np.isfinite(buffer[:, 0]).sum()]  # what came before the fault

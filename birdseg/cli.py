@@ -7,6 +7,7 @@ from pathlib import Path
 
 from birdseg import __version__, bundled
 from birdseg.errors import BirdsegError, plain_messages
+from birdseg.hardware import ENGINES
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,6 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from birdseg.report.predictions import report
 
             return report(options.out, options.recording, options.review, options.precision)
+        if options.command == "export" and not rest:
+            from birdseg.models.export import export
+
+            return export(options.model, options.out)
         return _results(_parser().parse_args(arguments))
 
 
@@ -47,15 +52,25 @@ def _parser() -> argparse.ArgumentParser:
     add = predict.add_argument
     add("paths", metavar="PATH", type=Path, nargs="+", help="recordings, or folders to search")
     add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
-    add(
-        "--model",
-        metavar="FILE",
-        type=Path,
-        default=bundled.PATH,
-        help="a model.pt (default: the bundled one)",
-    )
     add("--channel", metavar="N", type=int, help="from 1 (default: the mean of the channels)")
     add("--workers", metavar="N", type=int, help="cores to use (default: all)")
+    add(
+        "--engine",
+        choices=ENGINES,
+        default="auto",
+        help="cpu is its fastest way, in 8 bits; fp32 is exact (default: gpu if any, else cpu)",
+    )
+    add("--scheduler", metavar="ADDRESS", help="use this Dask cluster, by address or JSON file")
+    export = commands.add_parser("export", help="write a model as ONNX, to run without birdseg")
+    export.add_argument("out", metavar="FILE", type=Path, help="such as birds.onnx")
+    for command in predict, export:
+        command.add_argument(
+            "--model",
+            metavar="FILE",
+            type=Path,
+            default=bundled.PATH,
+            help="a model.pt (default: the bundled one)",
+        )
     tables = commands.add_parser("tables", help="write the tables again, with other choices")
     tables.add_argument("out", metavar="DIR", type=Path, help="a folder that predict has filled")
     report = commands.add_parser("report", help="write pages to see, hear and correct the results")
@@ -95,6 +110,7 @@ def _parser() -> argparse.ArgumentParser:
 def _results(options: argparse.Namespace) -> int:
     from birdseg.prediction.choices import Request
     from birdseg.prediction.inputs import find_inputs
+    from birdseg.prediction.messages import Order
     from birdseg.prediction.predict import predict, rewrite_tables
 
     choices = options.species, options.threshold, options.min_bird_score, options.bout_gap
@@ -104,6 +120,8 @@ def _results(options: argparse.Namespace) -> int:
     for flag in "workers", "channel":
         if (value := getattr(options, flag)) is not None and value < 1:
             raise BirdsegError(f"--{flag} must be 1 or more, not {value}")
+    if options.workers and options.scheduler:
+        raise BirdsegError("--workers is for this machine; a cluster's size is set as it starts")
     inputs = find_inputs(options.paths)
-    model = bundled.model_path(options.model)
-    return predict(inputs, options.out, model, request, options.channel, options.workers)
+    order = Order(bundled.model_path(options.model), options.channel, options.engine)
+    return predict(inputs, options.out, order, request, options.workers, options.scheduler)

@@ -52,12 +52,44 @@ def without_specks(mask: np.ndarray, min_pixels: int) -> np.ndarray:
 def find_runs(
     rows: np.ndarray, columns: np.ndarray, owner: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pixels, given row by row, as runs in the order of their regions, and how many each has."""
+    """Pixels, row by row within each region, as runs sorted by region, and how many each has."""
     goes_on = (np.diff(columns) == 1) & (np.diff(rows) == 0) & (np.diff(owner) == 0)
     starts = np.flatnonzero(np.r_[True, ~goes_on][: len(rows)])
     firsts = columns[starts]
     runs = np.column_stack([rows[starts], firsts, firsts + np.diff(starts, append=len(rows))])
     return runs[np.argsort(owner[starts], kind="stable")], np.bincount(owner[starts])
+
+
+def _connected(mask: np.ndarray, min_pixels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, column and region of each pixel, region by region.
+
+    Specks are left out, unless they touch the first or last column and so may grow. Birds fill
+    few pixels, so linking their runs is far quicker than labelling the whole map.
+    """
+    width = mask.shape[1] + 1  # with a gap after each row
+    flat = np.zeros(1 + len(mask) * width, bool)
+    flat[1:].reshape(-1, width)[:, :-1] = mask
+    starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
+    if not len(starts):
+        return starts, starts, starts
+    # The runs in the row below that each one touches.
+    first = np.searchsorted(stops, starts + width, "right")
+    touched = np.searchsorted(starts, stops + width) - first
+    links = np.ones(touched.sum()), _ranges(first, touched), np.r_[0, touched.cumsum()]
+    graph = scipy.sparse.csr_array(links, (len(starts), len(starts)))
+    _, region = scipy.sparse.csgraph.connected_components(graph)
+    lengths, at_edge = stops - starts, (starts % width == 0) | (stops % width == width - 1)
+    is_kept = (np.bincount(region, lengths) >= min_pixels) | (np.bincount(region, at_edge) > 0)
+    order = np.argsort(region, kind="stable")
+    order = order[is_kept[region[order]]]
+    (rows, firsts), lengths = np.divmod(starts[order], width), lengths[order]
+    owner = is_kept.cumsum()[region[order]] - 1
+    return rows.repeat(lengths), _ranges(firsts, lengths), owner.repeat(lengths)
+
+
+def _ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """One after another."""
+    return np.arange(lengths.sum()) + (firsts + lengths - lengths.cumsum()).repeat(lengths)
 
 
 def find_regions(
@@ -66,14 +98,13 @@ def find_regions(
     noise: np.ndarray,
     first_frame: int,
     second_voice: float | None = None,
+    min_pixels: int = 0,
 ) -> list[Region]:
     """`noise` is each row's power."""
-    labels, count = scipy.ndimage.label(maps.mask)
-    if not count:
+    rows, columns, owner = _connected(maps.mask, min_pixels)
+    if not len(owner):
         return []
-    rows, columns = np.divmod(np.flatnonzero(maps.mask), maps.mask.shape[1])
-    owner = labels[rows, columns] - 1
-    bird = maps.foreground[rows, columns]
+    bird, count = maps.foreground[rows, columns], owner[-1] + 1
 
     votes = evidence = np.zeros((count, 0))
     is_part = np.zeros(count, bool)
@@ -102,8 +133,10 @@ def find_regions(
         np.bincount(owner).tolist(),
         np.bincount(owner, bird).tolist(),
     )
+    order = np.argsort(owner, kind="stable") if is_part.any() else slice(None)
+    rows, columns = rows[order], columns[order]
     levels = np.column_stack([power_over_noise[rows, columns] * noise[rows], noise[rows]])
-    own_levels = _pieces(levels[np.argsort(owner, kind="stable")], np.bincount(owner))
+    own_levels = _pieces(levels, np.bincount(owner))
     return list(map(Region, *fields, votes, evidence, own_levels, is_part.tolist()))
 
 
@@ -149,15 +182,14 @@ class RegionJoiner:
         regions = [region for region in regions if region.first != edge]
         # Pieces on either side of the edge are one region if they meet it in the same row.
         met_by: dict[int, int] = {}
-        links = scipy.sparse.dok_array((len(pieces), len(pieces)), dtype=bool)
+        groups = np.arange(len(pieces))
         for at, piece in enumerate(pieces):
             for row in piece.runs[(piece.runs[:, 1:] == edge).any(axis=1), 0].tolist():
-                if _may_join(piece, pieces[other := met_by.setdefault(row, at)]):
-                    links[at, other] = True
-        count, groups = (
-            scipy.sparse.csgraph.connected_components(links, False) if pieces else (0, ())
-        )
-        for group in range(count):
+                other = met_by.setdefault(row, at)
+                if groups[at] != groups[other] and _may_join(piece, pieces[other]):
+                    earlier, later = sorted(groups[[at, other]])
+                    groups[groups == later] = earlier
+        for group in np.unique(groups):
             regions.append(Region.joining([pieces[at] for at in np.flatnonzero(groups == group)]))
         grows = [r.stop == frames.stop and r.stop - r.first < MOST_FRAMES for r in regions]
         self._open = list(compress(regions, grows))

@@ -1,8 +1,10 @@
 """Front ends: samples to noise-normalised spectrograms, one fixed window at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -13,9 +15,13 @@ from birdseg.grid import Grid
 
 STRIDE = 32  # both networks halve each axis five times
 NOISE_QUANTILE = 0.3
+QUANTILE_OVER_RMS = math.sqrt(-math.log1p(-NOISE_QUANTILE))  # Gaussian noise's power is exponential
 QUIET_SHARE = 0.2
+# A row's noise is at least these shares of the noisiest rows' level and of the loudest pixel's.
+BAND_FLOOR, PEAK_FLOOR = 1e-2, 1e-6
 # The papers divide by a root sum over the quiet frames, of which a 10 s clip has 250.
 PAPER_QUIET_FRAMES = 250
+CACHED_FRAMES = 240  # transformed together: they fit in a core's cache
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,14 @@ class Window:
     @property
     def core_columns(self) -> slice:
         return slice(self.core.start - self.span.start, self.core.stop - self.span.start)
+
+
+class Spectrogram(NamedTuple):
+    """The maps are (frequency, time)."""
+
+    features: np.ndarray  # what a segmenter sees
+    power: np.ndarray  # over the noise
+    noise: np.ndarray  # each row's power
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,10 @@ class FrontEnd:
             yield Window(samples, span, core, audio.sample_rate / 2)
             core_start += size
 
+    def spectrogram(self, samples: np.ndarray) -> Spectrogram:
+        power, noise = self.power_and_noise(samples)
+        return Spectrogram(self.compress(power), power, noise)
+
     def features(self, samples: np.ndarray) -> np.ndarray:
         """What a segmenter sees: (frequency, time)."""
         return self.compress(self.power_over_noise(samples))
@@ -93,20 +111,24 @@ class FrontEnd:
         """The power over the noise, and each row's noise power."""
         magnitude = self.magnitude(samples)
         # Digital silence is no evidence of how loud the noise is.
-        sounding = magnitude.any(axis=0)
+        loudest = magnitude.max(axis=0)
+        sounding = loudest > 0
         if not sounding.any():
             return magnitude, np.ones(len(magnitude))
         heard = magnitude if sounding.all() else magnitude[:, sounding]
         noise = _quiet_mean(heard) if self.kind == "paper" else _quantile_level(heard)
         # Bins above a resampled file's own Nyquist frequency hold only leakage. Keep it faint.
-        floor = max(1e-2 * np.sort(noise)[-len(noise) // 8], 1e-6 * heard.max(), 1e-30)
+        floor = max(
+            BAND_FLOOR * np.sort(noise)[-len(noise) // 8], PEAK_FLOOR * loudest.max(), 1e-30
+        )
         noise = np.maximum(noise, np.float32(floor))
         magnitude /= noise[:, None]
         return np.square(magnitude, out=magnitude), np.square(noise, dtype=float)
 
     def compress(self, power_over_noise: np.ndarray) -> np.ndarray:
         if self.kind == "fast":
-            return np.log(power_over_noise + np.float32(0.5))
+            shifted = power_over_noise + np.float32(0.5)
+            return np.log(shifted, out=shifted)
         return np.minimum(np.sqrt(np.sqrt(power_over_noise) / np.float32(PAPER_QUIET_FRAMES)), 1)
 
     @cached_property
@@ -120,8 +142,12 @@ class FrontEnd:
             samples = np.pad(samples, (0, self.fft_size - len(samples)))
         frames = np.lib.stride_tricks.sliding_window_view(samples, self.fft_size)[:: self.hop]
         frames = frames[: self.grid.frames_in(len(samples))]
-        spectrum = scipy.fft.rfft(frames * self.taper, overwrite_x=True)
-        return np.ascontiguousarray(np.abs(spectrum)[:, : self.grid.bins].T)
+        magnitude = np.empty((self.grid.bins, len(frames)), np.result_type(samples, self.taper))
+        for at in range(0, len(frames), CACHED_FRAMES):
+            part = slice(at, at + CACHED_FRAMES)
+            spectrum = scipy.fft.rfft(frames[part] * self.taper, overwrite_x=True)
+            magnitude[:, part] = np.abs(spectrum)[:, :-1].T
+        return magnitude
 
 
 def _quiet_mean(magnitude: np.ndarray) -> np.ndarray:
@@ -131,7 +157,9 @@ def _quiet_mean(magnitude: np.ndarray) -> np.ndarray:
 
 
 def _quantile_level(magnitude: np.ndarray) -> np.ndarray:
-    """Each bin's RMS noise, from a low quantile: the power of Gaussian noise is exponential."""
+    """Each bin's RMS noise, from a low quantile."""
     rank = int(NOISE_QUANTILE * magnitude.shape[1])
-    quantile = np.partition(magnitude, rank, axis=1)[:, rank]
-    return quantile / np.float32(np.sqrt(-np.log1p(-NOISE_QUANTILE)))
+    # Positive floats are in the order of their bits, and whole numbers sort faster.
+    bits = magnitude.view(f"i{magnitude.itemsize}")
+    quantile = np.partition(bits, rank, axis=1)[:, rank].view(magnitude.dtype)
+    return quantile / np.float32(QUANTILE_OVER_RMS)

@@ -8,3 +8,4 @@ run_dir: runs/eval_${now:%Y-%m-%d_%H-%M-%S}
 split: test # or validation, or train
 allow_seen: false # score, as a test, audio that the model was trained on
 pictures: 12
+engine: auto # or cpu, fp32, gpu

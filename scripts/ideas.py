@@ -44,7 +44,7 @@ def main() -> None:
     usual = study("usual")
     model = before_refit(usual)
     segmenter = model.segmenter
-    deaf = NetworkSegmenter.restore(MODEL, segmenter.settings | {"context": 0}, segmenter.arrays)
+    deaf = NetworkSegmenter(MODEL, segmenter.settings | {"context": 0}, segmenter.arrays)
     models = {
         "The recipe, before its refit": model,
         "After it": usual.trained(MODEL)[0],

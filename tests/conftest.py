@@ -51,6 +51,10 @@ def table(path):
         return list(csv.DictReader(file))
 
 
+def tables_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".sqlite"}
+
+
 def start(*arguments):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.Popen(command, cwd=REPO, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

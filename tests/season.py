@@ -31,7 +31,7 @@ def analyse(*paths):
         waiting = still_to_analyse(store, find_inputs(list(map(Path, paths))))
         for item in waiting:
             recording = store.begin()
-            for message in analysed(model, item.source, None, 1):
+            for message in analysed(model, [item.source], None, 1):
                 if isinstance(message, Packed):
                     store.add(recording, message)
                 elif isinstance(message, Outcome):

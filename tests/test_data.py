@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+import torch
 from conftest import REPO, noise_with_tones
 from omegaconf import OmegaConf
 from PIL import Image
@@ -16,13 +17,14 @@ from birdseg.annotations.nips4b import read_intervals
 from birdseg.data import examples as examples_module
 from birdseg.data import hja_masks, nips4bplus, synthetic
 from birdseg.data.catalogue import load_dataset
-from birdseg.data.crops import Crops, CropSettings
+from birdseg.data.crops import Batch, Crops, CropSettings, Sound
 from birdseg.data.dataset import Recording
 from birdseg.data.examples import Examples
-from birdseg.data.mixing import blend, overlay
+from birdseg.data.mixing import overlay
 from birdseg.data.splits import cross_validated
 from birdseg.data.targets import IGNORE, Target, mask_target
 from birdseg.spectrogram import FrontEnd
+from birdseg.training.augmenting import features_of
 
 FAST = FrontEnd("fast", 24000, 512, 192, 2048, 128)
 CLASS_LIST = """class number,class name,English_name,Scientific_name,type
@@ -159,18 +161,26 @@ def test_augmented_crops_keep_their_targets_aligned_whatever_the_cache_holds(mon
     front_end = replace(FAST, window_frames=256)
     settings = CropSettings(8, 96, 0.9, 0.5, 0.5, 0.2, 0.1, 0.3, 3, 0.2)
     crops = Crops(dataset.split.train, Examples(front_end, dataset.classes), settings, seed=0)
-    features, bird, species, _ = crops[5]
+    sound, bird, species, _ = batch = crops[5]
+    features = features_of(batch, front_end).numpy()
     assert np.median(features[bird == 1]) > 2 > 0.5 > np.median(features[bird == 0])
     assert (bird[np.isin(species, range(5))] == 1).all()
     crops = Crops(dataset.split.train, Examples(front_end, dataset.classes), settings, seed=0)
     monkeypatch.setattr(examples_module, "CACHE_PIXELS", 1)
-    assert (crops[4][0] != features).any() and (crops[5][0] == features).all()
+    assert (crops[4].sound.power != sound.power).any()
+    assert all(map(np.array_equal, crops[5].sound, sound))
 
 
 def test_blended_noise_is_still_noise():
-    random = np.random.default_rng(0)
-    blended = blend(*random.standard_exponential((2, 20_000), np.float32), 0.3, random)
-    assert stats.kstest(blended, "expon").pvalue > 0.01
+    torch.manual_seed(0)
+    power = np.random.default_rng(0).standard_exponential((4, 100, 200), np.float32)
+    shares, tops = np.float32([0.3, 0.3, 1]), np.array([100, 100, 60])
+    sound = Sound(power[:3], np.array([1]), power[3:], shares, tops)
+    faded, mixed, cut = features_of(Batch(sound, *[None] * 3), FAST).exp().numpy() - 0.5
+    for blended in faded, mixed:
+        assert stats.kstest(blended.ravel(), "expon").pvalue > 0.01
+    assert np.corrcoef(mixed.ravel(), power[3].ravel())[0, 1] == pytest.approx(0.7, abs=0.03)
+    np.testing.assert_allclose(cut, power[2] * (np.arange(100) < 60)[:, None], atol=1e-5)
 
 
 def test_overlaid_targets():

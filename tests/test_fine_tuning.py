@@ -56,8 +56,8 @@ def test_a_decoy_is_its_species_changed_and_has_a_label_of_its_own():
     examples = Examples(FrontEnd("fast", 24000, 512, 192, 2048, 128), ("a", "b"))
     batch = Crops([recording], examples, CropSettings(40, 64, decoys=0.7), 0)[0]
     hz = {}
-    for features, species in zip(batch.features, batch.species, strict=True):
+    for power, species in zip(batch.sound.power, batch.species, strict=True):
         (label,) = np.unique(species[species >= 0])
-        hz[label] = features.sum(axis=1).argmax() * 24000 / 512
+        hz[label] = power.sum(axis=1).argmax() * 24000 / 512
     # After a, b and "none" come a and b backwards, then higher, then lower.
     assert hz == pytest.approx({1: 3000, 4: 3000, 6: 3900, 8: 2308}, abs=50)

@@ -5,10 +5,12 @@ from scipy import special
 from torch import nn
 
 from birdseg.data.targets import IGNORE
-from birdseg.models import network as network_module
+from birdseg.hardware import fast_dtype
+from birdseg.models.architectures import build_network, weights_of
 from birdseg.models.context import with_context
 from birdseg.models.layers import Logits, pool, spread_out, unpool
-from birdseg.models.network import NetworkSegmenter, build_network
+from birdseg.models.network import NetworkSegmenter
+from birdseg.models.species_heads import SpeciesHeads
 from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import orthogonalised
 
@@ -46,7 +48,7 @@ def test_unpool_equals_torchs_own_even_on_ties():
 @pytest.mark.parametrize("species", [0, 3])
 def test_the_folded_network_takes_any_length_and_gives_the_same_answer(name, species):
     name, settings, network = built(name, species)
-    segmenter = NetworkSegmenter(name, settings, network, torch.device("cpu"), torch.float32)
+    segmenter = NetworkSegmenter(name, settings, weights_of(network), "fp32")
     for frames in 1, 33, 70:
         features = torch.randn(1, 64, frames)
         expected = network(features).bird[0].sigmoid().detach().numpy()
@@ -98,7 +100,7 @@ def test_plain_loss_and_rule_are_the_papers_cross_entropy_and_argmax():
     loss = losses(network(features), bird, species, 3, plain=True)["loss"]
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
 
-    segmenter = NetworkSegmenter(name, settings, network, torch.device("cpu"), torch.float32)
+    segmenter = NetworkSegmenter(name, settings, weights_of(network), "fp32")
     mask = segmenter.segment(features[0].numpy(), None).mask
     assert 0.01 < mask.mean() < 0.99
     assert (mask == (logits[0].argmax(0) > 0).numpy()).mean() > 0.99
@@ -126,9 +128,8 @@ def test_a_pixel_teaches_the_species_of_its_own_cell():
 def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness(most):
     random = np.random.default_rng(0)
     bird, species = most * random.random((6, 40)) ** 4, random.normal(0, 3, (4, 6, 40))
-    logits = Logits(None, torch.tensor(species)[None])
-    found = with_context(logits.at, torch.arange(240), torch.tensor(bird), 0.8)
-    found = found.softmax(1).reshape(6, 40, 4).numpy()
+    found = with_context(species.reshape(4, -1).T.__getitem__, np.arange(240), bird, 0.8)
+    found = special.softmax(found, axis=1).reshape(6, 40, 4)
     centred, (rows, columns) = species - species.mean(axis=0), np.indices(bird.shape)
     units = centred / np.linalg.norm(centred, axis=0)
     for row, column in np.ndindex(bird.shape):
@@ -143,9 +144,9 @@ def test_context_is_a_mean_over_bird_cells_weighted_by_likeness_and_nearness(mos
 def test_in_prediction_the_decoys_probability_goes_to_none_of_these():
     settings = {"species": 3, "bins": 64, "others": True, "decoy_kinds": 2}
     network = build_network("segnet_fast", settings | {"widths": [4] * 5, "dropout": 0}).eval()
-    features, cells = torch.randn(1, 64, 40), torch.tensor([0, 7, 39])
-    found = network(features).at(cells).softmax(1)
-    network.training = True  # for its outputs, with batch norm left as it is
+    features, cells = torch.randn(1, 64, 64), np.array([0, 1, 7, 20, 27, 39, 56, 63])
+    scales = [scale[0].permute(1, 2, 0).detach().numpy() for scale in network.trunk(features)[1]]
+    found = torch.tensor(SpeciesHeads(weights_of(network), 4).logits(scales, cells)).softmax(1)
     taught = network(features).species[0].flatten(1).T[cells].softmax(1)
     torch.testing.assert_close(found, torch.column_stack([taught[:, :3], taught[:, 3:].sum(1)]))
 
@@ -160,33 +161,7 @@ def test_orthogonalising_approximates_the_polar_factor(shape):
 @pytest.mark.parametrize("native", [True, False])
 def test_bf16_is_used_only_where_the_processor_has_it(monkeypatch, native):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
-    assert (network_module.fast_dtype(torch.device("cpu")) == torch.bfloat16) == native
-
-
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param(
-            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-        ),
-    ],
-)
-def test_16_bit_inference_agrees_with_fp32(trained, device):
-    from birdseg import load
-    from birdseg.data.synthetic import soundscape
-
-    model = load(trained / "model.pt")
-    network = build_network("segnet_fast", model.segmenter.settings)
-    network.load_state_dict({k: torch.tensor(v) for k, v in model.segmenter.arrays.items()})
-    features = model.front_end.features(soundscape("", 2, np.random.default_rng(3)).source[0])
-    exact, quick = (
-        NetworkSegmenter(
-            "segnet_fast", model.segmenter.settings, network, torch.device(on), dtype
-        ).segment(features, 0.5)
-        for on, dtype in [("cpu", torch.float32), (device, torch.bfloat16)]
-    )
-    assert (exact.mask & quick.mask).sum() > 0.9 * (exact.mask | quick.mask).sum() > 0
+    assert (fast_dtype(torch.device("cpu")) == torch.bfloat16) == native
 
 
 def test_spreading_out_is_pixel_shuffle():

@@ -11,6 +11,7 @@ from conftest import birdseg, noise_with_tones, refusal, start, table
 
 from birdseg import BirdsegError, load
 from birdseg.annotations.reading import read_sheet
+from birdseg.models.archive import read_archive
 from birdseg.models.model_file import save_model
 from birdseg.prediction.store import open_store
 
@@ -142,21 +143,34 @@ def test_names_stay_text_in_a_spreadsheet(trained, scene_wav, predict, tmp_path)
     assert {entry.label[0] for entry in read_sheet(raven).entries} <= {"=", "u"}
 
 
-def test_prediction_imports_no_training_libraries(trained, scene_wav, tmp_path):
-    arguments = [
-        "predict",
-        str(scene_wav),
-        "--model",
-        f"{trained}/model.pt",
-        "--out",
-        f"{tmp_path}/o",
-    ]
-    code = f"import sys, birdseg.cli as c; assert 'torch' not in sys.modules; c.main({arguments})"
-    worker = "assert 'torch' not in sys.modules; import birdseg.prediction.analysis"
+def test_prediction_imports_no_training_libraries_and_sends_no_telemetry(
+    scene_wav, tmp_path, monkeypatch
+):
+    (home := tmp_path / "home").mkdir()
+    for name in "HOME", "XDG_CACHE_HOME":
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    arguments = ["predict", str(scene_wav), "--out", f"{tmp_path}/o", "--engine", "cpu"]
+    code = f"import sys, birdseg.cli as c; assert 'numpy' not in sys.modules; c.main({arguments})"
+    worker = f"import birdseg; birdseg.load(engine='cpu').segment({str(scene_wav)!r})"
     process = start("-c", f"{code}; {worker}; print(*sys.modules)")
     modules = set(process.communicate()[0].decode().split())
-    assert process.returncode == 0 and "torch" in modules
-    assert not modules & {"lightning", "hydra", "matplotlib", "sklearn"}
+    assert process.returncode == 0 and "onnxruntime" in modules
+    assert not modules & {"torch", "onnx", "lightning", "hydra", "matplotlib", "sklearn", "dask"}
+    assert list(home.iterdir()) == []  # or ONNX Runtime would have left an id, and its events
+
+
+def test_the_archive_reads_as_torch_loads_it(tmp_path):
+    kinds = torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64
+    kinds += torch.float16, torch.float32, torch.float64
+    whole = torch.arange(24).reshape(2, 3, 4)
+    tensors = [whole.to(kind) for kind in kinds]
+    tensors += [whole.permute(2, 0, 1), whole[1, ::2], whole[1, 2, 3], torch.zeros(0, 3)]
+    torch.save({"name": "a", "tensors": tensors}, tmp_path / "a.pt")
+    found = read_archive((tmp_path / "a.pt").read_bytes())
+    assert found["name"] == "a"
+    for array, tensor in zip(found["tensors"], tensors, strict=True):
+        np.testing.assert_array_equal(array, tensor.numpy(), strict=True)
 
 
 def test_a_model_file_round_trips(trained, tmp_path):

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import birdseg, refusal, start, table
+from conftest import birdseg, refusal, start, table, tables_in
 from season import HIGH, LOW, analyse, record
 
 from birdseg.data.synthetic import soundscape
 from birdseg.prediction.inputs import find_inputs
+from birdseg.prediction.messages import Order
 from birdseg.prediction.store import Outcome, open_store
 from birdseg.prediction.workers import Workers
 
@@ -94,10 +95,6 @@ def season(trained, tmp_path_factory):
     return arguments, tables_in(folder / "out")
 
 
-def tables_in(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".sqlite"}
-
-
 def started(arguments, out, before="", workers=2):
     code = f"import birdseg.cli\n{before}\nexit(birdseg.cli.main())"
     return start("-c", code, *arguments, out, "--workers", workers)
@@ -141,7 +138,7 @@ def test_a_dead_worker_is_replaced_and_a_file_that_always_kills_it_fails_alone(t
     for name in "always", "never", "once":
         record(f"{name}.wav", 200, [(1, 1.2, LOW), (70, 70.2, LOW)])
     outcomes, restarts = {}, []
-    with closing(Workers(trained / "model.pt", None, processes=1, cores=1)) as pool:
+    with closing(Workers(Order(trained / "model.pt"), processes=1, cores=1)) as pool:
         for item, message in pool.analyse(find_inputs([Path()])):
             if isinstance(message, Outcome):
                 outcomes[item.name] = message.status

@@ -107,7 +107,7 @@ def test_a_bag_holds_a_short_recording_whole():
     settings = CropSettings(6, 192, on_annotation=1)
     batch = Crops([recording], Examples(FRONT_END, ("high", "low")), settings, 0)[0]
     assert batch.tags.tolist() == [[0, 2]] and set(np.unique(batch.species)) == {IGNORE, 3}
-    loud = batch.features > 4
+    loud = batch.sound.power > 55
     assert loud.sum() > 300 and (batch.species[loud] == 3).mean() > 0.95
 
 

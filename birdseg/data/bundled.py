@@ -6,6 +6,7 @@ from birdseg.data import hja_masks, nips4bplus
 from birdseg.data.clutter import clutter_scene
 from birdseg.data.dataset import Dataset, Split
 from birdseg.data.folders import existing_folder
+from birdseg.parallel import ordered_map
 
 REGION = "France and Spain"
 MASK_EMPHASIS = 5.0  # or the six would give under one crop in a hundred
@@ -34,6 +35,7 @@ def load(
     masks, split = hja_masks.load(str(folder / "hja-masks"), 3, validation_share), clips.split
     tested = [] if test_fold is None else masks.folds[0].test
     painted = [replace(r, emphasis=MASK_EMPHASIS) for r in masks.recordings if r not in tested]
-    clutter = [replace(clutter_scene(n), emphasis=CLUTTER_EMPHASIS) for n in range(CLUTTER_SCENES)]
+    scenes = ordered_map(clutter_scene, range(CLUTTER_SCENES))
+    clutter = [replace(scene, emphasis=CLUTTER_EMPHASIS) for scene in scenes]
     whole = Split(split.train + painted + clutter, split.validation, split.test + tested)
     return Dataset(clips.classes, whole, region=REGION)

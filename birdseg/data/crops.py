@@ -11,7 +11,7 @@ import numpy as np
 from birdseg.data.dataset import Recording
 from birdseg.data.decoys import DECOYS, UNCHANGED
 from birdseg.data.examples import Examples
-from birdseg.data.mixing import blend, overlay
+from birdseg.data.mixing import overlay
 from birdseg.data.places import Place, Places
 from birdseg.data.targets import IGNORE, OTHER, TAGGED, Target
 from birdseg.errors import BirdsegError
@@ -47,14 +47,32 @@ class CropSettings:
             raise BirdsegError("model.crops.fade_db can't be negative")
 
 
+class Sound(NamedTuple):
+    """The makings of a batch's features. Powers are over the noise."""
+
+    power: np.ndarray  # (crop, frequency, time)
+    mixed: np.ndarray  # the crops that are blended with a partner. The rest are, with noise.
+    partners: np.ndarray  # (mixed crop, frequency, time)
+    share: np.ndarray  # (crop,): how much of the blend is the crop itself
+    top: np.ndarray  # (crop,): from this row up, it is silent
+
+
+class _Crop(NamedTuple):
+    power: np.ndarray
+    partner: np.ndarray | None
+    share: float
+    top: int
+    target: Target
+
+
 class Batch(NamedTuple):
-    """The first three are (crop, frequency, time).
+    """`bird` and `species` are (crop, frequency, time).
 
     `species` is IGNORE, or counts through the classes, "none of them", each kind of decoy of the
     classes if there are any, and the bags. A bag is the batch's sound of one tagged recording.
     """
 
-    features: np.ndarray
+    sound: Sound
     bird: np.ndarray
     species: np.ndarray
     tags: np.ndarray  # (bag, class): 0 if not a tag, 1 if it may be in the bag, 2 if it must be
@@ -75,18 +93,20 @@ class Crops:
         if self._pooled:
             draw = partial(self._places.draw_pooled, random, step)
         bags: dict[Recording, bool] = {}  # whether each is heard well enough to hold all its tags
-        crops: list[tuple[np.ndarray, Target]] = []
+        crops: list[_Crop] = []
         while room := self.settings.batch_size - len(crops):
             places = self._bag(draw())
             if places[0].by_tag and len(places) <= room:
                 bags[places[0].recording] = True
             crops += [self._augmented(place, draw, bags, random) for place in places[:room]]
-        powers, targets = zip(*crops, strict=True)
+        powers, partners, shares, tops, targets = zip(*crops, strict=True)
+        power, mixed = np.stack(powers), np.flatnonzero([each is not None for each in partners])
+        mixed_in = np.array([partners[at] for at in mixed], np.float32).reshape(-1, *power[0].shape)
         species = np.stack([target.species for target in targets])
         species[species == OTHER] = len(classes)
         tags = [[(c in (r.tags or ())) * (1 + whole) for c in classes] for r, whole in bags.items()]
         return Batch(
-            self.examples.front_end.compress(np.stack(powers)),
+            Sound(power, mixed, mixed_in, np.array(shares, np.float32), np.array(tops)),
             np.stack([target.bird for target in targets]),
             species,
             np.array(tags, np.float32).reshape(len(bags), len(classes)),
@@ -108,20 +128,19 @@ class Crops:
         draw: Callable[[], Place],
         bags: dict[Recording, bool],
         random: np.random.Generator,
-    ) -> tuple[np.ndarray, Target]:
+    ) -> _Crop:
         settings = self.settings
         power, target = self._crop(place, bags, random)
+        partner, share, top = None, 1.0, len(power)
         if random.random() < settings.mix:
-            other_power, other_target = self._crop(draw(), bags, random)
-            power = blend(power, other_power, random.uniform(0.25, 0.75), random)
-            target = overlay(target, other_target)
+            partner, other_target = self._crop(draw(), bags, random)
+            share, target = random.uniform(0.25, 0.75), overlay(target, other_target)
         elif settings.fade_db:
-            noise = random.standard_exponential(power.shape, np.float32)
-            power = blend(power, noise, 10 ** (-random.uniform(0, settings.fade_db) / 10), random)
+            share = 10 ** (-random.uniform(0, settings.fade_db) / 10)
         if random.random() < settings.low_pass:
-            top = random.integers(len(power) // 3, len(power))
-            power[top:], target.bird[top:], target.species[top:] = 0, 0, IGNORE
-        return power, target
+            top = int(random.integers(len(power) // 3, len(power)))
+            target.bird[top:], target.species[top:] = 0, IGNORE
+        return _Crop(power, partner, share, top, target)
 
     def _crop(
         self, place: Place, bags: dict[Recording, bool], random: np.random.Generator

@@ -1,17 +1,8 @@
-"""Mixing two crops. Powers are over the noise."""
+"""The target of two crops that are mixed."""
 
 import numpy as np
 
 from birdseg.data.targets import IGNORE, OTHER, Target
-
-
-def blend(
-    first: np.ndarray, second: np.ndarray, share: float, random: np.random.Generator
-) -> np.ndarray:
-    """The power of two sounds added at random phases. Noise stays noise of the same level."""
-    a, b = first * np.float32(share), second * np.float32(1 - share)
-    phase = random.random(a.shape, np.float32) * np.float32(np.pi)
-    return np.abs(a + b + 2 * np.sqrt(a * b) * np.cos(phase))
 
 
 def overlay(first: Target, second: Target) -> Target:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from birdseg.data.catalogue import load_dataset
 from birdseg.data.dataset import Dataset, Recording
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pictures import comparison
-from birdseg.evaluation.scorecard import Scorecard, segmented
+from birdseg.evaluation.scorecard import Scorecard, all_segmented, segmented
 from birdseg.evaluation.summary import summary
+from birdseg.figures import save_png
 from birdseg.files import replacing
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
@@ -31,6 +33,7 @@ class EvalSettings:
     split: str
     allow_seen: bool
     pictures: int
+    engine: str
 
     def __post_init__(self) -> None:
         one_of(dict.fromkeys(["test", "validation", "train"]), self.split, "split")
@@ -41,7 +44,7 @@ class EvalSettings:
 def evaluate(cfg: DictConfig) -> dict[str, Any]:
     settings = checked(EvalSettings, cfg, but=("data", "model", "spectrogram", "trainer", "seed"))
     checkpoint, out = Path(settings.checkpoint).expanduser(), Path(settings.run_dir).expanduser()
-    model, dataset = load_model(checkpoint), load_dataset(cfg.data)
+    model, dataset = load_model(checkpoint, settings.engine), load_dataset(cfg.data)
     recordings: list[Recording] = getattr(dataset.split, settings.split)
     all_new = model.seen.isdisjoint(recording.fingerprint for recording in dataset.recordings)
     if settings.split == "test" and dataset.own_split and all_new:
@@ -52,7 +55,7 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
             "choose another with split=, or another data.root"
         )
     if settings.split == "test" and not settings.allow_seen:
-        judges = unbiased_models(model, checkpoint, recordings)
+        judges = unbiased_models(model, checkpoint, recordings, settings.engine)
     else:
         judges = [model] * len(recordings)
 
@@ -62,14 +65,19 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     site = Site(out, title=str(checkpoint))
     scorecard = Scorecard(_shared_classes(model, dataset), dataset.bout_gap_s)
     judged = dict(zip(recordings, judges, strict=True))
+    results = (
+        pair
+        for judge, theirs in groupby(judged, judged.__getitem__)
+        for pair in all_segmented(judge, list(theirs))
+    )
     faults = {
-        recording: scorecard.add(recording, segmented(judge, recording))
-        for recording, judge in tqdm(judged.items(), "Scoring", disable=None)
+        recording: scorecard.add(recording, result)
+        for recording, result in tqdm(results, "Scoring", len(judged), disable=None)
     }
     pictured = sorted(faults, key=lambda r: faults[r].gravity, reverse=True)[: settings.pictures]
     for recording in pictured:
         result = segmented(judged[recording], recording)
-        comparison(recording, result).savefig(out / _picture_name(recording), dpi=110)
+        save_png(comparison(recording, result), out / _picture_name(recording), dpi=110)
 
     metrics = {
         "model": model.identity,
@@ -93,11 +101,13 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     return metrics
 
 
-def unbiased_models(model: Model, checkpoint: Path, recordings: Sequence[Recording]) -> list[Model]:
+def unbiased_models(
+    model: Model, checkpoint: Path, recordings: Sequence[Recording], engine: str = "auto"
+) -> list[Model]:
     """For each recording, the model or else one of its folds' models that has never heard it."""
     candidates = [model]
     if any(recording.fingerprint in model.seen for recording in recordings):
-        candidates += load_folds(model, checkpoint)
+        candidates += load_folds(model, checkpoint, engine)
     judges = {r: [m for m in candidates if r.fingerprint not in m.seen] for r in recordings}
     if heard := [recording.name for recording, models in judges.items() if not models]:
         raise BirdsegError(

@@ -84,7 +84,8 @@ def side_by_side(
     truth = f"Truth: {', '.join(sorted(recording.species))}" if recording.species else "Truth"
     for panel, title in zip(panels, [recording.name, truth, *predictions], strict=True):
         strength = 1.0 if panel is panels[0] else 0.35
-        _show(panel, shown, extent, cmap="gray_r", vmin=floor, vmax=ceiling, alpha=strength)
+        style = {"cmap": "gray_r", "vmin": floor, "vmax": ceiling, "alpha": strength}
+        _show(panel, shown, extent, interpolation_stage="data", **style)
         panel.set_title(title[:130], loc="left", fontsize=10, parse_math=False)
         panel.set_ylabel("kHz")
 
@@ -137,7 +138,8 @@ def _draw_mask(panel: Axes, mask: Mask, colours: Mapping[str, str], first: int) 
     keys = {label: label if label in colours else OTHER_SPECIES for label in mask.labels}
     palette = np.array([(0, 0, 0, 0), *(to_rgba(colours[keys[label]]) for label in mask.labels)])
     shown = _shown(mask.pixels, mask.grid)
-    _show(panel, palette[shown], _extent(shown, mask.grid, first))
+    colour_bytes = np.rint(255 * palette).astype(np.uint8)
+    _show(panel, colour_bytes[shown], _extent(shown, mask.grid, first), interpolation="nearest")
     return {keys[label] for label in _areas(mask)}
 
 

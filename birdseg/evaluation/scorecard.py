@@ -1,7 +1,7 @@
 """Every metric that the annotations allow, gathered over recordings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,12 +17,23 @@ from birdseg.evaluation.recordings import PresenceTable, mean_of_defined
 from birdseg.evaluation.segments import SegmentCounts
 from birdseg.evaluation.syllable_truth import syllable_truth
 from birdseg.models.model import Model, Segmentation
+from birdseg.parallel import ordered_map
+
+SHORT_S = 120
 
 
 def segmented(model: Model, recording: Recording) -> Segmentation:
     """With maps for all of a mask, and otherwise only for the stretch that a picture shows."""
     maps_s = None if recording.mask else shown_span_s(recording)
     return model.segment(recording.source, channel=recording.channel, maps_s=maps_s, species="all")
+
+
+def all_segmented(
+    model: Model, recordings: Sequence[Recording]
+) -> Iterator[tuple[Recording, Segmentation]]:
+    """A long recording keeps every core busy by itself. Short ones take a core each."""
+    are_short = all(recording.duration_s < SHORT_S for recording in recordings)
+    return ordered_map(lambda r: (r, segmented(model, r)), recordings, None if are_short else 1)
 
 
 class Faults(NamedTuple):

@@ -18,6 +18,7 @@ from birdseg.evaluation.pictures import (
     shown_span_s,
     side_by_side,
 )
+from birdseg.figures import save_png
 from birdseg.spectrogram import FrontEnd
 
 MOST = 50
@@ -47,5 +48,5 @@ def draw_targets(
         spectrogram = front_end.compress(example.power_over_noise[columns])
         backdrop = Backdrop(spectrogram, grid, first, example.window.top_hz, classes, ())
         figure = side_by_side(recording, backdrop, {"What training is taught": target})
-        figure.savefig(out / f"{recording.flat_name}.png", dpi=110)
+        save_png(figure, out / f"{recording.flat_name}.png", dpi=110)
     return len(drawn)

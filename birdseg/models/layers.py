@@ -1,6 +1,5 @@
 """Parts that both networks are made of."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -13,16 +12,6 @@ class Logits(NamedTuple):
 
     bird: Tensor  # (batch, frequency, time)
     species: Tensor  # (batch, species, frequency / cell, time / cell), rounded up
-    # For cells of the first crop, the log of their decoys' odds. It is too slow to do for all.
-    decoys: Callable[[Tensor, Tensor], Tensor] | None = None
-
-    def at(self, cells: Tensor) -> Tensor:
-        """(cell, species). A bird never taught is often most like a decoy: they count as "none"."""
-        row, column = cells // self.species.shape[-1], cells % self.species.shape[-1]
-        logits = self.species[0].permute(1, 2, 0)[row, column]
-        if self.decoys:
-            logits[:, -1] = torch.logaddexp(logits[:, -1], self.decoys(row, column))
-        return logits
 
 
 class ConvBlock(nn.Sequential):

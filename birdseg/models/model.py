@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -14,11 +14,13 @@ from birdseg.calibration import Calibration, threshold_for
 from birdseg.errors import BirdsegError
 from birdseg.files import label_key
 from birdseg.grid import Grid
+from birdseg.models.network import NetworkSegmenter
+from birdseg.models.species_heads import Heard
 from birdseg.parallel import ordered_map
 from birdseg.presence import Naming, Presence, classes_by_key
 from birdseg.regions import Region, find_regions
 from birdseg.segmenter import Maps, Segmenter
-from birdseg.spectrogram import FrontEnd, Window
+from birdseg.spectrogram import FrontEnd, Spectrogram, Window
 from birdseg.syllables import Syllable, SyllableStream, Thresholds
 
 
@@ -93,7 +95,7 @@ class Model:
         audio, stream = Audio(source, channel), self.syllable_stream()
         first, stop = self.front_end.grid.frame_span(*maps_s) if maps_s else (0, sys.maxsize)
         minutes, parts = [], []
-        for result in ordered_map(self.analyse, self.front_end.windows(audio)):
+        for result in self.analysed(self.front_end.windows(audio)):
             minutes += stream.add(result.frames, result.regions)
             kept = slice(max(0, first - result.frames.start), max(0, stop - result.frames.start))
             maps = result.maps.columns(kept)
@@ -142,22 +144,43 @@ class Model:
     def syllable_stream(self) -> SyllableStream:
         return SyllableStream(self.front_end.grid, self.thresholds, self.calibration)
 
-    def analyse(self, window: Window) -> WindowResult:
-        power, noise = self.front_end.power_and_noise(window.samples)
-        features, core = self.front_end.compress(power), window.core_columns
-        maps = self.segmenter.segment(features, self.thresholds.bird)
+    def analysed(
+        self, windows: Iterable[Window], threads: int | None = None
+    ) -> Iterator[WindowResult]:
+        """In order. The windows may be of several recordings."""
+        network = self.segmenter
+        if isinstance(network, NetworkSegmenter) and network.on_gpu:
+            steps = network.hear_all(self.front_end, windows)
+            return ordered_map(lambda step: self.analyse(*step), steps, threads)
+        return ordered_map(self.analyse, windows, threads)
+
+    def analyse(
+        self, window: Window, spectrogram: Spectrogram | None = None, heard: Heard | None = None
+    ) -> WindowResult:
+        """The last two are given if a GPU has worked them out."""
+        features, power, noise = spectrogram or self.front_end.spectrogram(window.samples)
+        segmenter, core = self.segmenter, window.core_columns
+        if isinstance(segmenter, NetworkSegmenter):
+            if (context := segmenter.engine.context_frames) is not None:
+                near = slice(max(0, core.start - context), core.stop + context)
+                features, power = features[:, near], power[:, near]
+                core = slice(core.start - near.start, core.stop - near.start)
+            heard = heard or segmenter.engine.hear(features)
+            maps = segmenter.maps(heard, self.thresholds.bird, core)
+        else:
+            maps = segmenter.segment(features, self.thresholds.bird)
         if self.thresholds.blur_pixels and self.thresholds.bird is not None:
             blurred = scipy.ndimage.gaussian_filter(maps.foreground, self.thresholds.blur_pixels)
             maps = Maps(blurred, blurred > self.thresholds.bird, maps.species)
         maps = maps.columns(core)
         # No bird is in digital silence, in less than a frame, or above what the recording holds.
         too_short = len(window.samples) < self.front_end.fft_size
-        empty = ~power[:, core].any(axis=0) | too_short
+        empty = (power[:, core].max(axis=0) == 0) | too_short
         for image in (maps.foreground, maps.mask):
             image[:, empty] = 0
             image[self.front_end.grid.row_at(window.top_hz) :] = 0
-        voice = self.thresholds.second_voice
-        regions = find_regions(maps, power[:, core], noise, window.core.start, voice)
+        limits = self.thresholds.second_voice, self.thresholds.min_pixels
+        regions = find_regions(maps, power[:, core], noise, window.core.start, *limits)
         return WindowResult(window.core, features[:, core], maps, regions, not empty.all())
 
 

@@ -1,87 +1,100 @@
-"""A trained network as a segmenter, on the tuned path for inference."""
+"""A trained network as a segmenter, on the fastest engine that suits it and this machine."""
 
-import copy
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from birdseg.hardware import best_device, fast_dtype
+from birdseg.hardware import chosen_engine
 from birdseg.models.context import with_context
-from birdseg.models.layers import ConvBlock, Logits
-from birdseg.models.segnet import SegNet
-from birdseg.models.segnet_fast import SegNetFast
+from birdseg.models.species_heads import Heard, SpeciesHeads
 from birdseg.segmenter import Maps, Segmenter, SpeciesMap
+from birdseg.spectrogram import FrontEnd, Spectrogram, Window
 
-NETWORKS: dict[str, type[nn.Module]] = {"segnet": SegNet, "segnet_fast": SegNetFast}
+if TYPE_CHECKING:
+    from birdseg.models.int8 import Int8Engine
+    from birdseg.models.torch_engine import TorchEngine
 
-
-def build_network(name: str, settings: dict[str, Any]) -> nn.Module:
-    """With `others`, its last species output stands for any sound that is none of the rest."""
-    settings = {**settings}
-    if kinds := settings.pop("decoy_kinds", 0):
-        settings["decoys"] = kinds * settings["species"]
-    settings["species"] += settings.pop("others")
-    return NETWORKS[name](**settings).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+NETWORK_NAMES = "segnet", "segnet_fast"
 
 
 class NetworkSegmenter(Segmenter):
-    """A snapshot of `network`: channels-last, with batch norm folded, in the fastest format."""
-
     def __init__(
         self,
         name: str,
         settings: dict[str, Any],
-        network: nn.Module,
-        device: torch.device | None = None,
-        dtype: torch.dtype | None = None,
+        arrays: dict[str, np.ndarray],
+        engine: str = "auto",
     ) -> None:
-        weights = {key: value.cpu().numpy().copy() for key, value in network.state_dict().items()}
-        super().__init__(settings, weights)
+        super().__init__(settings, arrays)
         self.name = name
-        self._device = device or best_device()
-        self._dtype = dtype or fast_dtype(self._device)
-        self._network = copy.deepcopy(network).eval().requires_grad_(False)
-        for block in [block for block in self._network.modules() if isinstance(block, ConvBlock)]:
-            block.fold()
-        self._network.to(self._device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.engine_name = chosen_engine(engine)
+        self.engine: Int8Engine | TorchEngine
+        # Each engine is imported only if it is used, as that takes most of a short file's time.
+        if self.engine_name == "cpu" and name == "segnet_fast" and not settings.get("recurrent"):
+            from birdseg.models import int8
 
-    @classmethod
-    def restore(
-        cls, name: str, settings: dict[str, Any], arrays: dict[str, np.ndarray]
-    ) -> "NetworkSegmenter":
-        network = build_network(name, settings)
-        network.load_state_dict({key: torch.from_numpy(value) for key, value in arrays.items()})
-        return cls(name, settings, network)
+            self.engine = int8.Int8Engine(arrays)
+        else:
+            from birdseg.models import torch_engine
 
-    @torch.inference_mode()
+            self.engine = torch_engine.TorchEngine(name, settings, arrays, self.engine_name)
+        self._outputs = settings["species"] + settings["others"]
+        self._heads = SpeciesHeads(arrays, self._outputs, self.engine.units)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NetworkSegmenter, (self.name, self.settings, self.arrays, self.engine_name)
+
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
-        logits = self._network(torch.from_numpy(features)[None].to(self._device, self._dtype))
-        bird = logits.bird[0].sigmoid_()
-        foreground = bird.cpu().numpy()
-        species = self._species(logits, bird, threshold) if logits.species.shape[1] else None
-        if threshold is not None:
-            return Maps(foreground, foreground > threshold, species)
-        # The paper's rule: each pixel takes its most likely class.
-        best = species.with_others().max(axis=1)[species.patch] if species else 1.0
-        return Maps(foreground, foreground * best > 1 - foreground, species)
+        return self.maps(self.engine.hear(features), threshold)
 
-    def _species(self, logits: Logits, bird: Tensor, threshold: float | None) -> SpeciesMap:
-        """Only cells with a bird's pixel are worked out. The rest are none of the species."""
-        rows, columns = logits.species.shape[2:]
-        side = len(bird) // rows
-        mean = nn.functional.avg_pool2d(bird[None], side, ceil_mode=True)[0]
-        padded = nn.functional.pad(bird, (0, side * columns - bird.shape[1]))
-        most = padded.view(rows, side, -1).amax(1).view(rows, columns, side).amax(2)
-        (cells,) = (most.flatten() >= (threshold or 0)).nonzero(as_tuple=True)
-        found = with_context(logits.at, cells, mean, self.settings.get("context", 0)).softmax(1)
+    @property
+    def on_gpu(self) -> bool:
+        return self.engine_name == "gpu"
+
+    def hear_all(
+        self, front_end: FrontEnd, windows: Iterable[Window]
+    ) -> Iterator[tuple[Window, Spectrogram, Heard]]:
+        """In batches, which only torch's engine has."""
+        return cast("TorchEngine", self.engine).hear_all(front_end, windows)
+
+    def maps(self, heard: Heard, threshold: float | None, wanted: slice = slice(None)) -> Maps:
+        """They need to be right only in the `wanted` columns."""
+        bird = heard.bird
+        if threshold is not None:
+            mask = np.zeros(bird.shape, bool)
+            np.greater(bird[:, wanted], threshold, out=mask[:, wanted])
+            return Maps(bird, mask, self._species(heard, mask))
+        # The paper's rule: each pixel takes its most likely class.
+        species = self._species(heard, np.ones(bird.shape, bool))
+        best = species.with_others().max(axis=1)[species.patch] if species else 1.0
+        return Maps(bird, bird * best > 1 - bird, species)
+
+    def _species(self, heard: Heard, mask: np.ndarray) -> SpeciesMap | None:
+        """Only cells that the mask touches are worked out. The rest are none of the species."""
+        if not self._outputs:
+            return None
+        rows, columns = heard.scales[-1].shape[:2]
+        patch = _cells(mask.shape, rows, columns)
         named = np.zeros((rows * columns, self.settings["species"]), np.float32)
-        named[cells.cpu().numpy()] = found[:, : named.shape[1]].cpu().numpy()
+        if len(cells := np.flatnonzero(np.bincount(patch[mask]))):
+            logits_at = partial(self._heads.logits, heard.scales)
+            mean = _means(heard.bird, rows, columns)
+            logits = with_context(logits_at, cells, mean, self.settings.get("context", 0))
+            odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))
+            named[cells] = odds[:, : named.shape[1]] / odds.sum(axis=1, keepdims=True)
         # "None" may be a sum over many decoys, of which a pixel could vote for only one.
-        say = 1 / (1 + self.settings.get("decoy_kinds", 0))
-        return SpeciesMap(_cells(tuple(bird.shape), rows, columns), named, say)
+        return SpeciesMap(patch, named, 1 / (1 + self.settings.get("decoy_kinds", 0)))
+
+
+def _means(bird: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Of each square cell. The last column with any frames may have fewer, and the rest none."""
+    side, frames = len(bird) // rows, bird.shape[1]
+    bands = np.zeros((rows, columns * side), np.float32)
+    bird.reshape(rows, side, frames).sum(axis=1, out=bands[:, :frames])
+    pixels = side * (frames - side * np.arange(columns, dtype=np.float32)).clip(1, side)
+    return (bands.reshape(-1, side) @ np.ones(side, np.float32)).reshape(rows, columns) / pixels
 
 
 @lru_cache(maxsize=4)

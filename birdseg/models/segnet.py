@@ -39,6 +39,11 @@ class SegNet(nn.Module):
         birds = logits[:, 1:]
         return Logits(birds.logsumexp(dim=1) - logits[:, 0], birds[:, : self.species])
 
+    def trunk(self, features: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """As SegNetFast's. Its one scale is the species' logits."""
+        bird, species = self(features)
+        return bird, [species]
+
     @torch.no_grad()
     def _start_near_identity(self) -> None:
         """Not in the paper: 26 layers learn much sooner if each begins by passing its input on."""

@@ -17,8 +17,8 @@ class SegNetFast(nn.Module):
     """Bird or not at every pixel, and species on cells of 8 x 8 pixels.
 
     `widths` are the channels at 1/2, 1/4, 1/8, 1/16 and 1/32 of the spectrogram's size.
-    `context` is the share for `with_context`, which prediction applies to the logits. In training,
-    the logits of `decoys` follow those of the species. Otherwise `Logits.at` adds them to the last.
+    `context` is the share for `with_context`, which prediction applies to the logits. The logits
+    of `decoys` follow those of the species.
     """
 
     def __init__(
@@ -84,6 +84,16 @@ class SegNetFast(nn.Module):
 
     def forward(self, features: Tensor) -> Logits:
         """`features` is (batch, frequency, time)."""
+        bird, scales = self.trunk(features)
+        heard = [self.dropout(scale) for scale in scales]
+        species = _across_scales(self.species_heads, heard)[:, : self.species]
+        if self.decoy_heads:
+            species = torch.cat([species, _across_scales(self.decoy_heads, heard)], dim=1)
+        cells = (features.shape[-1] + SPECIES_CELL - 1) // SPECIES_CELL
+        return Logits(bird, species[..., :cells].float())
+
+    def trunk(self, features: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The logits for "bird", and the three scales that name it. int8.py has these steps too."""
         image = padded(features, STRIDE)
         skips = []
         for level, pitch in zip(self.encoder, self.pitch, strict=True):
@@ -95,29 +105,10 @@ class SegNetFast(nn.Module):
         for level in self.decoder:
             scales.append(unpool(level(scales[-1]), *skips.pop()))
         bird = spread_out(self.bird_head(scales[-1]))
-
-        heard = [self.dropout(scale) for scale in scales[:3]]
-        species = _across_scales(self.species_heads, heard)[:, : self.species]
-        decoys = None
-        if self.decoy_heads and self.training:
-            species = torch.cat([species, _across_scales(self.decoy_heads, heard)], dim=1)
-        elif self.decoy_heads:
-            decoys = partial(self._decoys, _coarse(self.decoy_heads, heard), heard[2])
-        frames = features.shape[-1]
-        cells = -(-frames // SPECIES_CELL)
-        return Logits(bird[..., :frames].float(), species[..., :cells].float(), decoys)
-
-    def _decoys(self, coarse: Tensor, finest: Tensor, row: Tensor, column: Tensor) -> Tensor:
-        coarse, finest = (image[0].permute(1, 2, 0)[row, column] for image in (coarse, finest))
-        weight, bias = self.decoy_heads[2].parameters()
-        return (coarse + nn.functional.linear(finest, weight.flatten(1), bias)).float().logsumexp(1)
+        return bird[..., : features.shape[-1]].float(), scales[:3]
 
 
 def _across_scales(heads: nn.ModuleList, scales: list[Tensor]) -> Tensor:
     """The deepest scale hears the most, and the two finer ones sharpen its answer."""
-    return _coarse(heads, scales) + heads[2](scales[2])
-
-
-def _coarse(heads: nn.ModuleList, scales: list[Tensor]) -> Tensor:
     doubled = partial(nn.functional.interpolate, scale_factor=2.0, mode="bilinear")
-    return doubled(doubled(heads[0](scales[0])) + heads[1](scales[1]))
+    return doubled(doubled(heads[0](scales[0])) + heads[1](scales[1])) + heads[2](scales[2])

@@ -1,43 +1,22 @@
-"""What a worker process does: turn each recording that it is sent into minutes and an outcome."""
+"""Turning recordings into minutes and an outcome each, in a worker here or on a cluster."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from birdseg.audio import Audio
 from birdseg.clock import read_clock
-from birdseg.errors import BirdsegError
 from birdseg.files import digest_of
-from birdseg.models.model import Model
-from birdseg.models.model_file import load_model
-from birdseg.parallel import ordered_map
+from birdseg.models.model import Model, WindowResult
 from birdseg.prediction.inputs import as_text
+from birdseg.prediction.messages import Message
 from birdseg.prediction.store import Outcome, Packed
+from birdseg.spectrogram import Window
 
-REPORT_WINDOWS = 8
-
-
-def serve(connection: Connection, model_path: Path, channel: int | None) -> None:
-    """First sends a description of the model, or the error in loading it."""
-    # One thread for each window, so that rounding doesn't depend on how the work is shared.
-    torch.set_num_threads(1)
-    with suppress(EOFError, ConnectionError):  # the main process has gone
-        try:
-            model = load_model(model_path)
-        except BirdsegError as error:
-            connection.send(error)
-            return
-        connection.send(description(model, model_path))
-        while True:
-            path, threads = connection.recv()
-            for message in analysed(model, path, channel, threads):
-                connection.send(message)
+REPORT_WINDOWS = 16
 
 
 def description(model: Model, path: Path) -> dict[str, Any]:
@@ -54,37 +33,76 @@ def description(model: Model, path: Path) -> dict[str, Any]:
 
 
 def analysed(
-    model: Model, path: str, channel: int | None, threads: int
-) -> Iterator[Packed | float | Outcome]:
-    """A float is the share of the file that is done. The outcome comes last."""
+    model: Model, paths: Sequence[str], channel: int | None, threads: int
+) -> Iterator[Message]:
+    """Each recording's messages in turn. Their windows go to the model as one stream."""
+    done = 0
     try:
+        for message in _together(model, paths, channel, threads):
+            done += isinstance(message, Outcome)
+            yield message
+    except Exception as error:  # a damaged file can surface as nearly any exception
+        if len(paths) > 1:  # the stream reads ahead, so any of the rest may be at fault
+            yield None
+            for path in paths[done:]:
+                yield from analysed(model, [path], channel, threads)
+            return
+        cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{paths[0]}: ")
+        yield Outcome("failed", as_text(cause or type(error).__name__))
+
+
+def _together(
+    model: Model, paths: Sequence[str], channel: int | None, threads: int
+) -> Iterator[Message]:
+    owners: deque[_Recording] = deque()  # of the windows that the model has taken
+
+    def windows() -> Iterator[Window]:
+        for path in paths:
+            recording = _Recording(model, path, channel)
+            for window in model.front_end.windows(recording.audio):  # there is at least one
+                owners.append(recording)
+                yield window
+
+    current = None
+    for result in model.analysed(windows(), threads):
+        if current and current is not owners[0]:
+            yield from current.finish()
+        current = owners.popleft()
+        yield from current.add(result)
+    if current:
+        yield from current.finish()
+
+
+class _Recording:
+    def __init__(self, model: Model, path: str, channel: int | None) -> None:
         if os.path.isdir(path):
             os.listdir(path)  # for the reason why it could not be searched
-        digest = digest_of(path) if os.path.isfile(path) else ""
-        audio, stream, heard = Audio(path, channel), model.syllable_stream(), False
-        clock = read_clock(path, audio.comment)
-        results = ordered_map(model.analyse, model.front_end.windows(audio), threads)
-        for count, result in enumerate(results, 1):
-            heard = heard or result.sounding
-            yield from map(Packed.of, stream.add(result.frames, result.regions))
-            if count % REPORT_WINDOWS == 0:
-                yield audio.samples_read / audio.length
-        yield from map(Packed.of, stream.finish())
-    except Exception as error:  # a damaged file can surface as nearly any exception
-        cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
-        yield Outcome("failed", as_text(cause or type(error).__name__))
-        return
-    if audio.seconds_read < model.front_end.fft_size / model.front_end.sample_rate:
-        remark = "shorter than one frame, so nothing can be found in it"
-    else:
-        remark = "" if heard else "digital silence"
-    yield Outcome(
-        "partial" if audio.damage else "ok",
-        "; ".join(filter(None, [audio.damage, remark])),
-        audio.seconds_read,
-        (audio.samples_read - audio.samples_lost) / audio.sample_rate,
-        audio.sample_rate,
-        audio.channels,
-        digest,
-        clock,
-    )
+        self._digest = digest_of(path) if os.path.isfile(path) else ""
+        self.audio = Audio(path, channel)
+        self._clock = read_clock(path, self.audio.comment)
+        self._grid, self._stream = model.front_end.grid, model.syllable_stream()
+        self._windows, self._sounding = 0, False
+
+    def add(self, result: WindowResult) -> Iterator[Message]:
+        self._windows, self._sounding = self._windows + 1, self._sounding or result.sounding
+        yield from map(Packed.of, self._stream.add(result.frames, result.regions))
+        if self._windows % REPORT_WINDOWS == 0:
+            yield self.audio.samples_read / self.audio.length
+
+    def finish(self) -> Iterator[Message]:
+        yield from map(Packed.of, self._stream.finish())
+        audio = self.audio
+        if audio.seconds_read < self._grid.fft_size / self._grid.sample_rate:
+            remark = "shorter than one frame, so nothing can be found in it"
+        else:
+            remark = "" if self._sounding else "digital silence"
+        yield Outcome(
+            "partial" if audio.damage else "ok",
+            "; ".join(filter(None, [audio.damage, remark])),
+            audio.seconds_read,
+            (audio.samples_read - audio.samples_lost) / audio.sample_rate,
+            audio.sample_rate,
+            audio.channels,
+            self._digest,
+            self._clock,
+        )

@@ -7,13 +7,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import joblib
 from tqdm import tqdm
 
 from birdseg.errors import BirdsegError
+from birdseg.hardware import physical_cores
 from birdseg.prediction.choices import Request, chosen
 from birdseg.prediction.exports import write_exports
 from birdseg.prediction.inputs import STORE_NAME, Input, size_of
+from birdseg.prediction.messages import Order, Pool
 from birdseg.prediction.results import Results
 from birdseg.prediction.resuming import still_to_analyse
 from birdseg.prediction.store import Outcome, Packed, Store, open_results, open_store
@@ -27,20 +28,18 @@ MOST_MESSAGES = 20
 def predict(
     inputs: Sequence[Input],
     out: Path,
-    model_path: Path,
+    order: Order,
     request: Request,
-    channel: int | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> int:
     """Returns the exit status."""
     if not (out / STORE_NAME).exists():
         for name in FILE_NAMES:
             if (out / name).exists():
                 raise BirdsegError(f"{out / name} would be overwritten; choose another --out")
-    cores = workers or joblib.cpu_count(only_physical_cores=True)
-    processes = min(len(inputs), workers or min(cores, MOST_PROCESSES))
-    with closing(Workers(model_path, channel, processes, cores)) as pool:
-        analysis: dict[str, Any] = {"model": pool.model(), "channel": channel}
+    with closing(_pool(order, len(inputs), workers, scheduler)) as pool:
+        analysis: dict[str, Any] = {"model": pool.model(), "channel": order.channel}
         out.mkdir(parents=True, exist_ok=True)
         with open_store(out) as store:
             _refuse_mixing(store, analysis, out)
@@ -60,6 +59,15 @@ def rewrite_tables(out: Path, request: Request) -> int:
         return _write(Results(store, chosen(store, request)), out, request)
 
 
+def _pool(order: Order, files: int, workers: int | None, scheduler: str | None) -> Pool:
+    if scheduler:
+        from birdseg.prediction.cluster import Cluster
+
+        return Cluster(order, scheduler)
+    cores = workers or physical_cores()
+    return Workers(order, min(files, workers or min(cores, MOST_PROCESSES)), cores)
+
+
 def _refuse_mixing(store: Store, analysis: dict[str, Any], out: Path) -> None:
     if not store.execute("SELECT 1 FROM recordings WHERE status != 'failed'").fetchone():
         store.keep_setting("analysis", analysis)
@@ -73,7 +81,7 @@ def _refuse_mixing(store: Store, analysis: dict[str, Any], out: Path) -> None:
     raise BirdsegError(f"{out}: holds results of {cause}; choose another --out")
 
 
-def _analyse(store: Store, pool: Workers, inputs: Sequence[Input]) -> Counter[str]:
+def _analyse(store: Store, pool: Pool, inputs: Sequence[Input]) -> Counter[str]:
     statuses: Counter[str] = Counter()
     begun: dict[Input, int] = {}
     shares: dict[Input, float] = {}

@@ -5,29 +5,27 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing.connection import wait
-from pathlib import Path
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from birdseg.errors import BirdsegError
 from birdseg.prediction.inputs import Input, size_of
-from birdseg.prediction.store import Outcome, Packed
+from birdseg.prediction.messages import Message, Order, bundles
+from birdseg.prediction.store import Outcome
 
-MOST_PROCESSES = 8  # each holds a copy of torch; any more cores go to threads
+MOST_PROCESSES = 8  # each has its own model and windows; any more cores go to threads
 ATTEMPTS = 2
 _ENVIRONMENT = {
     # Or glibc hands each window's arrays back to the system, and faulting them in costs a tenth.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
 }
-
-# None means that a worker died, and that what it sent of this recording is void.
-Message = Packed | float | Outcome | None
 
 
 @dataclass
@@ -35,66 +33,73 @@ class _Worker:
     process: Any
     connection: Any
     is_ready: bool = False
-    item: Input | None = None
+    items: deque[Input] = field(default_factory=deque)  # the first is under way
 
 
 class Workers:
-    """They start at once, as importing torch takes them seconds. This process never does."""
-
-    def __init__(self, model_path: Path, channel: int | None, processes: int, cores: int) -> None:
-        self._arguments, self._cores = (model_path, channel), cores
+    def __init__(self, order: Order, processes: int, cores: int) -> None:
+        self._order, self._cores = order, cores
         self._model: dict[str, Any] = {}
         self._workers = [self._started() for _ in range(processes)]
 
     def model(self) -> dict[str, Any]:
-        """Its description."""
         if not self._model:
             self._await_start(self._workers[0])
         return self._model
 
     def analyse(self, inputs: Sequence[Input]) -> Iterator[tuple[Input, Message]]:
-        """Each recording's messages come in order, and end with an outcome."""
-        waiting, bytes_left = deque(inputs), sum(map(size_of, inputs))
-        deaths: dict[Input, int] = {}
-        while waiting or any(worker.item for worker in self._workers):
+        waiting, bytes_left = deque(bundles(inputs, len(self._workers))), sum(map(size_of, inputs))
+        deaths: Counter[Input] = Counter()
+        while waiting or any(worker.items for worker in self._workers):
             for worker in self._workers:
-                if waiting and worker.is_ready and not worker.item:
-                    worker.item = waiting.popleft()
-                    # A file that is most of the remaining work gets most of the cores.
-                    share = max(size_of(worker.item) / max(1, bytes_left), 1 / len(self._workers))
-                    with suppress(ConnectionError):  # its death shows below
-                        worker.connection.send((worker.item.source, round(share * self._cores)))
-            active = {w.connection: w for w in self._workers if w.item or not w.is_ready}
+                if waiting and worker.is_ready and not worker.items:
+                    self._send(
+                        worker, waiting.popleft(), bytes_left, len(waiting) < len(self._workers)
+                    )
+            active = {w.connection: w for w in self._workers if w.items or not w.is_ready}
             for worker in map(active.__getitem__, wait(list(active))):
-                if (item := worker.item) is None:
+                if not worker.items:
                     self._await_start(worker)
                     continue
+                item = worker.items[0]
                 try:
                     message = worker.connection.recv()
                 except (EOFError, OSError):
-                    message = self._after_death(worker, item, deaths)
-                if message is None:
-                    waiting.appendleft(item)
-                elif isinstance(message, Outcome):
-                    worker.item, bytes_left = None, bytes_left - size_of(item)
+                    message = self._after_death(worker, deaths)
+                    if message is None:  # alone, so that a second crash shows which is at fault
+                        waiting.extendleft([each] for each in reversed(worker.items))
+                if isinstance(message, Outcome):
+                    bytes_left -= size_of(worker.items.popleft())
                 yield item, message
 
     def close(self) -> None:
         for worker in self._workers:
             _stop(worker)
 
-    def _after_death(self, worker: _Worker, item: Input, deaths: dict[Input, int]) -> Message:
+    def _send(
+        self, worker: _Worker, bundle: list[Input], bytes_left: int, is_among_last: bool
+    ) -> None:
+        worker.items.extend(bundle)
+        # A file that is most of the remaining work gets most of the cores.
+        share = max(sum(map(size_of, bundle)) / max(1, bytes_left), 1 / len(self._workers))
+        threads = round(share * self._cores)
+        if is_among_last:  # it will take up the cores of workers that run out of files
+            threads = min(2 * threads, self._cores)
+        with suppress(ConnectionError):  # its death shows when it is next heard from
+            worker.connection.send(([item.source for item in bundle], threads))
+
+    def _after_death(self, worker: _Worker, deaths: Counter[Input]) -> Message:
         _stop(worker)
         self._workers[self._workers.index(worker)] = self._started()
-        deaths[item] = deaths.get(item, 0) + 1
-        if deaths[item] < ATTEMPTS:
+        deaths[worker.items[0]] += len(worker.items) == 1
+        if deaths[worker.items[0]] < ATTEMPTS:
             return None
         return Outcome("failed", f"its analysis crashed (exit status {worker.process.exitcode})")
 
     def _started(self) -> _Worker:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, *self._arguments), daemon=True)
+        process = context.Process(target=_serve, args=(theirs, self._order), daemon=True)
         # A child inherits this, so Ctrl-C finds it deaf even before its first line has run.
         is_main = threading.current_thread() is threading.main_thread()
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None
@@ -130,11 +135,23 @@ def _stop(worker: _Worker) -> None:
     worker.connection.close()
 
 
-def _serve(*arguments: Any) -> None:
+def _serve(connection: Connection, order: Order) -> None:
+    """First sends a description of the model, or the error in loading it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.disable()  # torch's import makes many objects, and no garbage
-    from birdseg.prediction.analysis import serve
+    gc.disable()  # imports make many objects, and no garbage
+    from birdseg.models.model_file import load_model
+    from birdseg.prediction.analysis import analysed, description
 
-    gc.freeze()
-    gc.enable()
-    serve(*arguments)
+    with suppress(EOFError, ConnectionError):  # the main process has gone
+        try:
+            model = load_model(order.model_path, order.engine)
+        except BirdsegError as error:
+            connection.send(error)
+            return
+        gc.freeze()
+        gc.enable()
+        connection.send(description(model, order.model_path))
+        while True:
+            paths, threads = connection.recv()
+            for message in analysed(model, paths, order.channel, threads):
+                connection.send(message)

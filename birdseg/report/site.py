@@ -8,6 +8,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from birdseg.errors import BirdsegError
+from birdseg.figures import save_png
 from birdseg.prediction.inputs import REPORT_FOLDER
 
 _MARK = "birdseg.css"
@@ -50,7 +51,7 @@ class Site:
         self.claim(name).write_text(text, encoding="utf-8", errors="backslashreplace")
 
     def plot(self, name: str, figure: Figure) -> str:
-        figure.savefig(self.claim(url := f"media/{name}.png"), dpi=150)
+        save_png(figure, self.claim(url := f"media/{name}.png"), dpi=150)
         return url
 
     def finish(self) -> Path:

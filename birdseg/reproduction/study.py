@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 
 from birdseg.data.catalogue import load_dataset
 from birdseg.data.dataset import Dataset, Recording, Split
-from birdseg.evaluation.scorecard import Scorecard, segmented
+from birdseg.evaluation.scorecard import Scorecard, all_segmented
 from birdseg.hydra_programs import composed
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
@@ -89,9 +89,9 @@ class Study:
     def scorecard(self, method: Sequence[Model]) -> Scorecard:
         scorecard = Scorecard(method[0].classes, self.dataset.bout_gap_s)
         for model, split in zip(method, self.splits, strict=True):
-            for recording in split.test:
+            for recording, result in all_segmented(model, split.test):
                 assert recording.fingerprint not in model.seen
-                scorecard.add(recording, segmented(model, recording))
+                scorecard.add(recording, result)
         return scorecard
 
 

@@ -8,7 +8,7 @@ from scipy import optimize, special
 from birdseg.calibration import PRECISION_STEPS, Calibration, clues
 from birdseg.data.dataset import Recording
 from birdseg.data.targets import IGNORE
-from birdseg.evaluation.scorecard import segmented
+from birdseg.evaluation.scorecard import all_segmented
 from birdseg.evaluation.syllable_truth import syllable_truth
 from birdseg.models.model import Model
 
@@ -28,8 +28,8 @@ def fitted_calibration(model: Model, validation: Sequence[Recording]) -> Calibra
     if not model.classes:
         return None
     features, truths, leading = [], [], []
-    for recording in validation:
-        if not (syllables := segmented(model, recording).syllables):
+    for recording, result in all_segmented(model, validation):
+        if not (syllables := result.syllables):
             continue
         scores = np.array([syllable.scores for syllable in syllables])
         measures = np.array([(s.start_s, s.pixels, s.bird_score) for s in syllables]).T

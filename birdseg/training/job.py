@@ -1,7 +1,7 @@
 """One fit of one model, and the limits on it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -13,6 +13,7 @@ from birdseg.segmenter import Segmenter
 from birdseg.settings import one_of
 from birdseg.spectrogram import FrontEnd
 from birdseg.syllables import Thresholds
+from birdseg.training.ranks import Ranks
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class TrainerSettings:
     checkpoint_seconds: float
     validations: int
     refit_share: float = 0.0
+    compile: bool = False
 
     def __post_init__(self) -> None:
         for key in "max_steps", "max_minutes", "default_steps":
@@ -49,6 +51,7 @@ class TrainerSettings:
             max_steps=self.max_steps and max(1, round(share * self.max_steps)),
             max_minutes=self.max_minutes and share * self.max_minutes,
             default_steps=max(1, round(share * self.default_steps)),
+            validations=self.validations and max(1, round(share * self.validations)),
         )
 
     def progress(self, steps: int, seconds: float) -> float:
@@ -75,6 +78,7 @@ class Job:
     bout_gap_s: float | None = None
     tunes_thresholds: bool = True
     start: Model | None = None  # whose weights a network begins with
+    ranks: Ranks = field(default_factory=Ranks)
 
     @property
     def fitting_recordings(self) -> list[Recording]:

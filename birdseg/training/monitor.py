@@ -7,15 +7,17 @@ from typing import Any
 import lightning
 import numpy as np
 import torch
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from lightning.pytorch.utilities import move_data_to_device
+from torch.utils.data import default_convert
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from birdseg.data.crops import Crops, CropSettings
 from birdseg.data.dataset import Recording
 from birdseg.evaluation.pictures import comparison
-from birdseg.evaluation.scorecard import Scorecard, segmented
+from birdseg.evaluation.scorecard import Scorecard, all_segmented
 from birdseg.evaluation.summary import TITLES
+from birdseg.figures import drawn
 from birdseg.models.model import Model
 from birdseg.training.job import Job
 from birdseg.training.network_module import NetworkModule
@@ -79,7 +81,7 @@ class Monitor(lightning.Callback):
         module.eval()
         batches = []
         for number in range(VALIDATION_BATCHES):
-            batch = [torch.from_numpy(array).to(module.device) for array in crops[number]]
+            batch = move_data_to_device(default_convert(crops[number]), module.device)
             batches.append(module.losses(batch))
         module.train()
         for key in batches[0]:
@@ -94,14 +96,10 @@ def log_validation(writer: SummaryWriter, job: Job, model: Model, step: int) -> 
     part = "validation" if job.split.validation else "train"
     scorecard = Scorecard(model.classes, job.bout_gap_s)
     pictured = sorted(recordings, key=_species_count, reverse=True)[:PICTURES]
-    for recording in recordings:
-        result = segmented(model, recording)
+    for recording, result in all_segmented(model, recordings):
         scorecard.add(recording, result)
         if recording in pictured:
-            pixels, (width, height) = FigureCanvasAgg(
-                comparison(recording, result)
-            ).print_to_buffer()
-            image = np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3]
+            image = np.asarray(drawn(comparison(recording, result), dpi=100))
             writer.add_image(f"{part}/{recording.name}", image, step, dataformats="HWC")
     for key, value in scorecard.metrics().items():
         if job.split.validation and key in TITLES:

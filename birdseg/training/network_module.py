@@ -2,7 +2,6 @@
 
 import itertools
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +15,10 @@ from birdseg.data.dataset import Coverage
 from birdseg.data.decoys import DECOYS
 from birdseg.data.examples import Examples
 from birdseg.errors import BirdsegError
-from birdseg.models.network import NetworkSegmenter, build_network
+from birdseg.hardware import physical_cores
+from birdseg.models.architectures import build_network, weights_of
+from birdseg.models.network import NetworkSegmenter
+from birdseg.training.augmenting import features_of
 from birdseg.training.job import Job
 from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import OptimizerSettings
@@ -47,6 +49,8 @@ class NetworkModule(lightning.LightningModule):
         self.network = build_network(recipe.name, self.settings)
         if job.start:
             copy_weights(job.start, self.network, job.classes, self.settings)
+        if job.trainer.compile:
+            self.network.compile()
         self.examples = Examples(job.front_end, job.classes)
         self.seconds = 0.0  # spent so far, over every sitting
         self._first_step = 0
@@ -57,11 +61,13 @@ class NetworkModule(lightning.LightningModule):
         return self.job.trainer.progress(self.global_step, self.seconds)
 
     def segmenter(self, device: torch.device) -> NetworkSegmenter:
-        return NetworkSegmenter(self.recipe.name, self.settings, self.network, device)
+        engine = "gpu" if device.type == "cuda" else "cpu"
+        return NetworkSegmenter(self.recipe.name, self.settings, weights_of(self.network), engine)
 
-    def losses(self, batch: Sequence[Tensor]) -> dict[str, Tensor]:
-        features, bird, species, tags = batch
-        return segmentation_loss(self.network(features), bird, species, tags, self.recipe.loss)
+    def losses(self, batch: Any) -> dict[str, Tensor]:
+        """`batch` is a Batch of tensors."""
+        logits = self.network(features_of(batch, self.job.front_end))
+        return segmentation_loss(logits, batch.bird, batch.species, batch.tags, self.recipe.loss)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.recipe.optimizer.build(self.network)
@@ -69,17 +75,22 @@ class NetworkModule(lightning.LightningModule):
     def train_dataloader(self) -> DataLoader:
         crops: Any = Crops(self.job.split.train, self.examples, self.recipe.crops, self.job.seed)
         on_gpu, workers = self.device.type == "cuda", self.job.trainer.loader_workers
+        ranks = self.job.ranks
         if workers is None:  # on a CPU, the network needs every core
-            workers = min(8, torch.get_num_threads() - 1) if on_gpu else 0
-        steps = itertools.count(self._first_step)
-        return DataLoader(crops, None, sampler=steps, num_workers=workers, pin_memory=on_gpu)
+            workers = min(8, max(0, physical_cores() // ranks.on_this_machine - 1)) * on_gpu
+        numbers = itertools.count(self._batch_number(self._first_step), ranks.count)
+        return DataLoader(crops, None, sampler=numbers, num_workers=workers, pin_memory=on_gpu)
+
+    def _batch_number(self, step: int) -> int:
+        """The ranks take turns, so each draws other crops."""
+        return step * self.job.ranks.count + self.job.ranks.own
 
     def on_train_start(self) -> None:
         self._clock = time.monotonic()
 
-    def training_step(self, batch: Sequence[Tensor]) -> dict[str, Tensor]:
-        # Dropout then depends on the step alone, so a resumed run repeats an unbroken one.
-        torch.manual_seed(self.job.seed * 2**32 + self.global_step)
+    def training_step(self, batch: Any) -> dict[str, Tensor]:
+        # Noise and dropout then depend on the step alone, so a resumed run repeats an unbroken one.
+        torch.manual_seed(self.job.seed * 2**32 + self._batch_number(self.global_step))
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.recipe.optimizer.rate_at(self.progress, self.job.start is not None)
         losses = self.losses(batch)
@@ -89,7 +100,9 @@ class NetworkModule(lightning.LightningModule):
                 "try a lower model.optimizer.learning_rate"
             )
         now = time.monotonic()
-        self.seconds, self._clock = self.seconds + now - self._clock, now
+        # By one clock, or the ranks would differ in their rates, and in when they save and stop.
+        self.seconds += self.job.ranks.from_lead(lambda: now - self._clock)
+        self._clock = now
         return losses
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

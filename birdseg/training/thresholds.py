@@ -13,7 +13,7 @@ from birdseg.data.targets import mask_target
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pixels import ScoreHistogram
 from birdseg.evaluation.recordings import PresenceTable
-from birdseg.evaluation.scorecard import segmented
+from birdseg.evaluation.scorecard import all_segmented, segmented
 from birdseg.evaluation.segments import SegmentCounts
 from birdseg.models.model import Model
 from birdseg.parallel import ordered_map
@@ -146,9 +146,9 @@ def _best_size(model: Model, validation: Sequence[Recording]) -> int | None:
 def _best_species(model: Model, validation: Sequence[Recording]) -> float | None:
     """By Hamming loss."""
     table = PresenceTable(model.classes)
-    for recording in validation:
-        if model.classes and recording.species is not None:
-            table.add(recording.species, (), segmented(model, recording).scores)
+    listed = [r for r in validation if model.classes and r.species is not None]
+    for recording, result in all_segmented(model, listed):
+        table.add(recording.species or frozenset(), (), result.scores)
     best = table.best_threshold(CANDIDATES) if table else None
     return max(best or 0, LEAST_CALIBRATED) if model.calibration else best
 
