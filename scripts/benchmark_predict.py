@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from benchmarking import BIRDSEG, endless, write
 
 from birdseg.errors import plain_messages
+from birdseg.hardware import physical_cores
 
 FILE_S = 600
 TRIAL_S = 240
@@ -25,9 +25,9 @@ def main() -> None:
     parser.add_argument("--model", default="bundled")
     parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
     parser.add_argument("--birdnet-python", required=True, help="see run_birdnet.py")
-    parser.add_argument("--hours", type=float, default=2)
+    parser.add_argument("--hours", type=float, default=4)
     options = parser.parse_args()
-    cores = torch.get_num_threads()
+    cores = physical_cores()
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, sound = Path(scratch), endless(options.audio)

@@ -1,12 +1,8 @@
 """Time and memory at a season's sizes. docs/speed.md has the figures."""
 
-import argparse
 import csv
-import itertools
 import os
 import shutil
-import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -15,12 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from benchmarking import endless, measured, write
+from benchmarking import endless, measured, run_parts, write
 from playwright.sync_api import sync_playwright
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from birdseg.clock import Clock
-from birdseg.errors import plain_messages
 from birdseg.prediction.inputs import find_inputs
 from birdseg.prediction.store import Outcome, Packed, open_store
 
@@ -140,24 +134,6 @@ def season_report(model: Path, audio: Path, scratch: Path) -> None:
     _report(4000, model, audio, scratch)
 
 
-def training(model: Path, audio: Path, scratch: Path) -> None:
-    """20 hours in 120 files, each with a box every five seconds."""
-    sound, folder, run = endless(audio), scratch / "in", scratch / "run"
-    folder.mkdir()
-    for number in range(120):
-        write(folder / f"202405{number // 6 + 1:02d}_0{number % 6}0000.wav", sound, 600)
-    boxes = itertools.product(sorted(folder.iterdir()), range(0, 600, 5))
-    rows = (f"{path.name},{at},{at + 0.5},2000,8000,bird {at % 7}\n" for path, at in boxes)
-    (folder / "boxes.csv").write_text("file,start,end,low,high,species\n" + "".join(rows))
-    start, data = time.time(), ("data=folder", f"data.root={folder}")
-    seconds, megabytes = measured("train", *data, f"run_dir={run}", "trainer.max_steps=400")
-    logged = EventAccumulator(str(run)).Reload().Scalars("train/loss")[0]
-    print(
-        f"Step {logged.step} after {logged.wall_time - start:.0f} s; "
-        f"400 steps and validation in {seconds:.0f} s and {megabytes:.0f} MB"
-    )
-
-
 def _call_in_noise(duration_s: int, at_s: int) -> np.ndarray:
     samples = 0.003 * np.random.default_rng(0).standard_normal(duration_s * RATE)
     time_s = np.arange(round(CALL_S * RATE)) / RATE
@@ -172,21 +148,5 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
         yield from csv.DictReader(file)
 
 
-@plain_messages()
-def main() -> None:
-    functions = long_files, many_files, bookkeeping, report, season_report, training
-    parts = {part.__name__: part for part in functions}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--model", type=Path, default="bundled")
-    parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
-    options = parser.parse_args()
-    for name in options.parts:
-        print(parts[name].__doc__)
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](options.model, options.audio, Path(scratch))
-        sys.stdout.flush()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, long_files, many_files, bookkeeping, report, season_report)

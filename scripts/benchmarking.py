@@ -1,16 +1,19 @@
 """What the benchmarks share: long recordings made of short ones, and a measured command."""
 
+import argparse
 import itertools
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from birdseg.audio import Audio
+from birdseg.errors import plain_messages
 from birdseg.prediction.inputs import find_inputs
 
 RATE = 48000
@@ -29,15 +32,43 @@ def write(path: Path, sound: Iterator[np.ndarray], duration_s: int, rate: int = 
     return str(path)
 
 
-def measured(*arguments: object, status: int = 0) -> tuple[float, float]:
-    """Runs birdseg. Returns the seconds that it took, and the peak MB of its largest process."""
+def survey(folder: Path, sound: Iterator[np.ndarray], hours: int) -> tuple[str, str]:
+    """Files of ten minutes, with a box every five seconds. Returns the settings that name it."""
+    folder.mkdir()
+    for number in range(6 * hours):
+        start = datetime(2024, 5, 1) + timedelta(hours=12 * number)
+        write(folder / f"{start:%Y%m%d_%H%M%S}.wav", sound, 600)
+    boxes = itertools.product(sorted(folder.iterdir()), range(0, 600, 5))
+    rows = (f"{path.name},{at},{at + 0.5},2000,8000,bird {at % 7}\n" for path, at in boxes)
+    (folder / "boxes.csv").write_text("file,start,end,low,high,species\n" + "".join(rows))
+    return "data=folder", f"data.root={folder}"
+
+
+def measured(*arguments: object, status: int = 0, program: str = BIRDSEG) -> tuple[float, float]:
+    """Returns the seconds that the program took, and the peak MB of its largest process."""
     # A child's peak starts from its parent's, so a small process goes between.
-    between = "import os, subprocess as s, sys; _, e, u = os.wait4(s.Popen(sys.argv[1:]).pid, 0)"
-    report = "print('\\n', os.waitstatus_to_exitcode(e), u.ru_maxrss)"
-    command = [sys.executable, "-c", f"{between}; {report}", BIRDSEG, *map(str, arguments)]
-    start = time.perf_counter()
+    between = "import os, subprocess as s, sys, time; start = time.perf_counter()"
+    between += "; _, e, u = os.wait4(s.Popen(sys.argv[1:]).pid, 0)"
+    report = "print('\\n', time.perf_counter() - start, os.waitstatus_to_exitcode(e), u.ru_maxrss)"
+    command = [sys.executable, "-c", f"{between}; {report}", program, *map(str, arguments)]
     output = subprocess.run(command, capture_output=True, text=True)
-    seconds, (ended, peak) = time.perf_counter() - start, map(int, output.stdout.split()[-2:])
+    seconds, ended, peak = map(float, output.stdout.split()[-3:])
     if ended != status:
         sys.exit(output.stderr)
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+@plain_messages()
+def run_parts(description: str, *functions: Callable[[Path, Path, Path], None]) -> None:
+    """Those that the command line names. Each takes the model, the audio and an empty folder."""
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--model", type=Path, default="bundled")
+    parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
+    options = parser.parse_args()
+    for name in options.parts:
+        print(parts[name].__doc__)
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](options.model, options.audio, Path(scratch))
+        sys.stdout.flush()

@@ -162,16 +162,15 @@ def write_verdicts(out, path, verdict_of, count=1000, audit=True):
 
 
 def test_an_audit_gives_thresholds_that_tables_takes(out, tmp_path):
-    birdseg("tables", out, "--threshold", 0.2)
-    before = [row for row in table(out / "syllables.csv") if row["species"] != "unknown"]
     write_verdicts(
-        out, tmp_path / "a.json", lambda p: "right" if p.confidence >= 0.8 else "not a bird"
+        out, tmp_path / "a.json", lambda p: "right" if p.confidence >= 0.95 else "not a bird"
     )
     assert birdseg("report", out, "--review", tmp_path / "a.json", "--precision", 1) == 0
     birdseg("report", out, "--precision", 1)  # the review is remembered
+    before = [row for row in table(out / "syllables.csv") if row["species"] != "unknown"]
     birdseg("tables", out, "--species", out / "report/thresholds.csv")
     named = [row for row in table(out / "syllables.csv") if row["species"] != "unknown"]
-    assert named == [row for row in before if float(row["confidence"]) >= 0.8] != before
+    assert named == [row for row in before if float(row["confidence"]) >= 0.95] != before
 
 
 def test_reviewed_pixels_are_taught_and_other_syllables_ignored(predicted, out, tmp_path):
