@@ -13,6 +13,7 @@ import soundfile
 import soxr
 
 from birdseg import riff
+from birdseg.decoders import Sequential, indexed_mp3
 from birdseg.errors import BirdsegError
 
 # A file, or (samples, sample_rate) with samples shaped (time,) or (time, channels).
@@ -50,7 +51,7 @@ class Audio:
         self.comment = ""
         self._samples: np.ndarray | None = None
         self._unclosed: tuple[int, str] | None = None  # where its samples begin, and their subtype
-        self._is_stream = False  # MP3 or Ogg, whose stated length may fall short
+        self._format = ""
         self._is_16_bit = False  # and uncompressed, as most recorders write
         if isinstance(source, tuple):
             self.name = "the samples"
@@ -77,12 +78,22 @@ class Audio:
             if "lacks an end-of-stream bit" in file.extra_info:  # Ogg
                 self.damage = CUT_OFF
             self.comment, subtype = file.comment, file.subtype
-            self._is_stream = file.format in ("MP3", "OGG")
+            self._format = file.format
             self._is_16_bit = subtype == "PCM_16" and file.format != "FLAC"
         if subtype in _RAW_SUBTYPES and (start := riff.unclosed_audio_start(self.name)):
             self._unclosed, self.damage = (start, subtype), UNCLOSED
             with self._open() as file:
                 self.length = file.frames
+
+    @property
+    def _is_stream(self) -> bool:
+        """Then its stated length may fall short."""
+        return self._format in ("MP3", "OGG")
+
+    def _path(self) -> str | bytes:
+        if not os.path.isfile(self.name):
+            raise BirdsegError(f"{self.name}: no such file")
+        return os.fsencode(self.name) if os.name == "posix" else self.name
 
     @property
     def seconds_read(self) -> float:
@@ -136,7 +147,8 @@ class Audio:
             for at in range(start, self.length, BLOCK_SAMPLES):
                 yield self._samples[at : at + BLOCK_SAMPLES].astype(np.float32, copy=False)
             return
-        with self._open() as file:
+        is_dip = start > 0 and self._format == "MP3"
+        with indexed_mp3(self._path()) if is_dip else self._open() as file:
             position = min(start, self.length)
             # Not SoundFile.blocks(): it repeats stale samples past the end of a cut-off MP3.
             while position < self.length:
@@ -161,15 +173,18 @@ class Audio:
                 self.damage = UNCLOSED
             elif position < 0.98 * self.length:  # an MP3's stated length may be an estimate
                 self.damage = CUT_OFF
-            elif self._is_stream and self._bytes.read(TAG_BYTES) and self._bytes.read(1):
+            elif (
+                self._is_stream
+                and not is_dip
+                and self._bytes.read(TAG_BYTES)
+                and self._bytes.read(1)
+            ):
                 self.damage = RUNS_ON
 
     @contextmanager
     def _open(self) -> Iterator[soundfile.SoundFile]:
-        if not os.path.isfile(self.name):
-            raise BirdsegError(f"{self.name}: no such file")
         with ExitStack() as stack:
-            source: Any = os.fsencode(self.name) if os.name == "posix" else self.name
+            source: Any = self._path()
             layout: tuple[Any, ...] = ()
             if self._unclosed:
                 start, subtype = self._unclosed
@@ -178,18 +193,12 @@ class Audio:
             elif self._is_stream:
                 source = self._bytes = stack.enter_context(open(self.name, "rb"))
             try:
-                file = _Sequential(source, "r", *layout)
+                file = Sequential(source, "r", *layout)
             except soundfile.LibsndfileError as error:
                 cause = f"not readable as audio: {error.error_string}"
                 cause = cause if os.path.getsize(self.name) else "the file is empty"
                 raise BirdsegError(f"{self.name}: {cause}") from None
             yield stack.enter_context(file)
-
-
-class _Sequential(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        """Or soundfile seeks after each read, which glitches in MP3 and fails in unclosed FLAC."""
-        return False
 
 
 class Tape:

@@ -6,8 +6,9 @@ import soundfile
 import soxr
 from conftest import noise_with_tones
 
-from birdseg import BirdsegError
+from birdseg import BirdsegError, decoders
 from birdseg.audio import UNCLOSED, Audio, Tape
+from birdseg.decoders import Sequential
 
 
 def read(source, rate, start=0):
@@ -87,6 +88,20 @@ def test_notes_after_the_audio_are_not_audio(tmp_path, tail):
 def test_an_mp3_read_in_blocks_equals_one_read_whole(tmp_path, rate):
     soundfile.write(path := tmp_path / "a.mp3", noise_with_tones(10, rate, [(1, 9, 3000)]), rate)
     np.testing.assert_allclose(read(path, rate), soundfile.read(path)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [16000, 48000])
+def test_dips_into_an_mp3_share_a_decoder_and_match_a_whole_read(tmp_path, rate, monkeypatch):
+    random, opened = np.random.default_rng(0), []
+    monkeypatch.setattr(decoders, "Sequential", lambda p: opened.append(p) or Sequential(p))
+    for seed in 0, 1:  # a file that has changed gets a new one
+        samples = noise_with_tones(30 + seed, rate, [(1, 29, 3000)], seed)
+        soundfile.write(path := tmp_path / "a.mp3", samples, rate)
+        whole = read(path, 24000)
+        for start in random.integers(24000, len(whole), 20):
+            dip = Tape(Audio(path), 24000, start).read(start, 9000)
+            np.testing.assert_allclose(dip, whole[start : start + 9000], atol=1e-4)
+    assert len(opened) == 2
 
 
 @pytest.mark.parametrize("suffix", ["mp3", "ogg"])
