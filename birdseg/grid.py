@@ -1,4 +1,4 @@
-"""The mapping between pixels and seconds or Hz. Nothing else converts units."""
+"""The mapping between pixels and seconds or Hz."""
 
 from dataclasses import dataclass
 from typing import TypeVar

@@ -45,6 +45,12 @@ def best_device() -> "torch.device":
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def gpu_bytes() -> int:
+    import torch
+
+    return torch.cuda.get_device_properties(0).total_memory
+
+
 def fast_dtype(device: "torch.device") -> "torch.dtype":
     """16 bits only where the hardware has instructions for them: emulation is slower than fp32."""
     import torch

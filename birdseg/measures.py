@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from birdseg.grid import Grid
-from birdseg.regions import Region
+from birdseg.regions import Region, joined_ranges
 
 # results.sqlite stores syllables in this layout.
 MEASURES = np.dtype(
@@ -29,7 +29,7 @@ def measured(regions: Sequence[Region], grid: Grid) -> np.ndarray:
     power, noise = np.concatenate([region.levels for region in regions]).T
     lengths, starts = runs[:, 2] - runs[:, 1], pixels.cumsum() - pixels
     rows = runs[:, 0].repeat(lengths)
-    frames = np.arange(len(rows)) + (runs[:, 2] - lengths.cumsum()).repeat(lengths)
+    frames = joined_ranges(runs[:, 1], lengths)
     owner = np.arange(len(regions)).repeat(pixels)
     low, high = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts) + 1
 

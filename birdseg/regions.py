@@ -45,8 +45,10 @@ class Region:
 
 def without_specks(mask: np.ndarray, min_pixels: int) -> np.ndarray:
     """The mask less its regions of fewer than `min_pixels`."""
-    labels, _ = scipy.ndimage.label(mask)
-    return mask & (np.bincount(labels.ravel()) >= min_pixels)[labels]
+    rows, columns, owner = _connected(mask, min_pixels)
+    kept = np.zeros(mask.shape, bool)
+    kept[rows, columns] = (np.bincount(owner) >= min_pixels)[owner]
+    return kept
 
 
 def find_runs(
@@ -75,7 +77,7 @@ def _connected(mask: np.ndarray, min_pixels: int) -> tuple[np.ndarray, np.ndarra
     # The runs in the row below that each one touches.
     first = np.searchsorted(stops, starts + width, "right")
     touched = np.searchsorted(starts, stops + width) - first
-    links = np.ones(touched.sum()), _ranges(first, touched), np.r_[0, touched.cumsum()]
+    links = np.ones(touched.sum()), joined_ranges(first, touched), np.r_[0, touched.cumsum()]
     graph = scipy.sparse.csr_array(links, (len(starts), len(starts)))
     _, region = scipy.sparse.csgraph.connected_components(graph)
     lengths, at_edge = stops - starts, (starts % width == 0) | (stops % width == width - 1)
@@ -84,11 +86,11 @@ def _connected(mask: np.ndarray, min_pixels: int) -> tuple[np.ndarray, np.ndarra
     order = order[is_kept[region[order]]]
     (rows, firsts), lengths = np.divmod(starts[order], width), lengths[order]
     owner = is_kept.cumsum()[region[order]] - 1
-    return rows.repeat(lengths), _ranges(firsts, lengths), owner.repeat(lengths)
+    return rows.repeat(lengths), joined_ranges(firsts, lengths), owner.repeat(lengths)
 
 
-def _ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """One after another."""
+def joined_ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The whole numbers of each, one range after another."""
     return np.arange(lengths.sum()) + (firsts + lengths - lengths.cumsum()).repeat(lengths)
 
 

@@ -99,10 +99,6 @@ class FrontEnd:
         power, noise = self.power_and_noise(samples)
         return Spectrogram(self.compress(power), power, noise)
 
-    def features(self, samples: np.ndarray) -> np.ndarray:
-        """What a segmenter sees: (frequency, time)."""
-        return self.compress(self.power_over_noise(samples))
-
     def power_over_noise(self, samples: np.ndarray) -> np.ndarray:
         """(frequency, time). Steady noise lies near 1, whatever the recording's gain."""
         return self.power_and_noise(samples)[0]

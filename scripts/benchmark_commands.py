@@ -1,11 +1,13 @@
 """Time each command on a small input and on one ten times its size. See docs/speed.md."""
 
+import itertools
 import sys
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from benchmarking import RATE, endless, measured, run_parts, survey, write
+from benchmarking import RATE, endless, measured, run_parts, write
 
 NAMED = "--species", "all"
 CHORUS_VOICES = 6
@@ -38,7 +40,7 @@ def recordings(model: Path, audio: Path, scratch: Path) -> None:
 def training(model: Path, audio: Path, scratch: Path) -> None:
     """A folder of ten-minute files at 48 kHz, each with a box every five seconds."""
     for hours in 1, 10:
-        data, run = survey(scratch / f"in{hours}", endless(audio), hours), scratch / f"run{hours}"
+        data, run = _survey(scratch / f"in{hours}", endless(audio), hours), scratch / f"run{hours}"
         _show(f"inspect, {hours} h", measured("inspect", scratch / f"in{hours}"))
         steps = "trainer.max_steps=200", f"model.start_from={model}"
         _show(f"train 200 steps, {hours} h", measured("train", *data, *steps, f"run_dir={run}"))
@@ -57,6 +59,18 @@ def baselines(model: Path, audio: Path, scratch: Path) -> None:
             _show(f"{name}: train, {scenes} scenes", measured(*train))
             predict = "predict", path, "--model", run / "model.pt", "--out", run / "out"
             _show(f"{name}: predict, {minutes} min", measured(*predict))
+
+
+def _survey(folder: Path, sound: Iterator[np.ndarray], hours: int) -> tuple[str, str]:
+    """Files of ten minutes, with a box every five seconds. Returns the settings that name it."""
+    folder.mkdir()
+    for number in range(6 * hours):
+        start = datetime(2024, 5, 1) + timedelta(hours=12 * number)
+        write(folder / f"{start:%Y%m%d_%H%M%S}.wav", sound, 600)
+    boxes = itertools.product(sorted(folder.iterdir()), range(0, 600, 5))
+    rows = (f"{path.name},{at},{at + 0.5},2000,8000,bird {at % 7}\n" for path, at in boxes)
+    (folder / "boxes.csv").write_text("file,start,end,low,high,species\n" + "".join(rows))
+    return "data=folder", f"data.root={folder}"
 
 
 def _chorus(audio: Path) -> Iterator[np.ndarray]:

@@ -1,4 +1,4 @@
-"""What the benchmarks share: long recordings made of short ones, and a measured command."""
+"""What the benchmarks share: long recordings made of short ones, and measured commands."""
 
 import argparse
 import itertools
@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -30,18 +29,6 @@ def write(path: Path, sound: Iterator[np.ndarray], duration_s: int, rate: int = 
         while (missing := duration_s * rate - file.frames) > 0:
             file.write(next(sound)[:missing].clip(-1, 1))
     return str(path)
-
-
-def survey(folder: Path, sound: Iterator[np.ndarray], hours: int) -> tuple[str, str]:
-    """Files of ten minutes, with a box every five seconds. Returns the settings that name it."""
-    folder.mkdir()
-    for number in range(6 * hours):
-        start = datetime(2024, 5, 1) + timedelta(hours=12 * number)
-        write(folder / f"{start:%Y%m%d_%H%M%S}.wav", sound, 600)
-    boxes = itertools.product(sorted(folder.iterdir()), range(0, 600, 5))
-    rows = (f"{path.name},{at},{at + 0.5},2000,8000,bird {at % 7}\n" for path, at in boxes)
-    (folder / "boxes.csv").write_text("file,start,end,low,high,species\n" + "".join(rows))
-    return "data=folder", f"data.root={folder}"
 
 
 def measured(*arguments: object, status: int = 0, program: str = BIRDSEG) -> tuple[float, float]:

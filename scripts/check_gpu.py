@@ -1,6 +1,7 @@
 """Check a GPU's results against the CPU's in fp32, and print its throughput."""
 
 import argparse
+import json
 import sys
 import tempfile
 import time
@@ -19,6 +20,7 @@ from birdseg.models.architectures import build_network
 from birdseg.training.loss import LossSettings, segmentation_loss
 
 LEAST_IOU, LEAST_SAME_VOTE = 0.9, 0.9
+LEAST_TRAINED_IOU = 0.7
 SPECIES = 10
 FILE_S = 600
 
@@ -38,6 +40,7 @@ def main() -> None:
     print(torch.cuda.get_device_name() if device.type == "cuda" else "The CPU")
     agrees = agreement(options.model, options.engine, options.audio)
     prediction(options.model, options.engine, options.audio, options.hours)
+    whole_run(device)
     training(device, options.batch, options.steps)
     sys.exit(0 if agrees else "error: the results differ from the CPU's")
 
@@ -66,8 +69,19 @@ def prediction(model: str, engine: str, audio: Path, hours: float) -> None:
     print(f"Prediction, start-up included: {count * FILE_S / seconds:,.0f} times real time")
 
 
+def whole_run(device: torch.device) -> None:
+    """The default network on synthetic scenes, by way of train.py and eval.py."""
+    with tempfile.TemporaryDirectory() as run:
+        seconds, _ = measured("train", f"trainer.accelerator={device.type}", f"run_dir={run}")
+        measured("eval", f"checkpoint={run}/model.pt", f"run_dir={run}/eval", "engine=fp32")
+        iou = json.loads(Path(run, "eval/metrics.json").read_text())["mean_species_iou"]
+    print(f"train.py took {seconds:.0f} s, for an IoU of {iou:.2f} on synthetic scenes")
+    if iou < LEAST_TRAINED_IOU:
+        sys.exit("error: training learns less than it does on a CPU")
+
+
 def training(device: torch.device, batch: int, steps: int) -> None:
-    """The paper's SegNet, on one batch that is on the device already."""
+    """The paper's SegNet, on a batch that is on the device. Plain is torch's defaults, TF32 too."""
     features = torch.rand(batch, 256, 128, device=device)
     labels = torch.randint(20 * SPECIES, features.shape, device=device)
     labels *= labels <= SPECIES  # birds fill about one pixel in twenty

@@ -44,7 +44,9 @@ def main() -> None:
     usual = study("usual")
     model = before_refit(usual)
     segmenter = model.segmenter
-    deaf = NetworkSegmenter(MODEL, segmenter.settings | {"context": 0}, segmenter.arrays)
+    deaf = NetworkSegmenter(
+        MODEL, segmenter.settings | {"context": 0}, segmenter.arrays, model.front_end
+    )
     models = {
         "The recipe, before its refit": model,
         "After it": usual.trained(MODEL)[0],

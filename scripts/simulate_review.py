@@ -24,6 +24,7 @@ from birdseg.evaluation.syllable_truth import syllable_truth
 from birdseg.hydra_programs import composed
 from birdseg.prediction.choices import Request, chosen
 from birdseg.prediction.inputs import find_inputs
+from birdseg.prediction.messages import Order
 from birdseg.prediction.predict import predict
 from birdseg.prediction.results import Results
 from birdseg.prediction.store import open_results
@@ -52,7 +53,13 @@ def main() -> None:
     (folder := out / "pool").mkdir(exist_ok=True)
     for recording in pool.values():
         shutil.copy(str(recording.source), folder)
-    predict(find_inputs([folder]), out / "results", out / MODEL / "model.pt", Request(), workers=1)
+    predict(
+        find_inputs([folder]),
+        out / "results",
+        Order(out / MODEL / "model.pt"),
+        Request(),
+        workers=1,
+    )
     settings = composed(["data=folder", f"data.root={folder}"]).data
     reading = checked(FolderSettings, settings, but=("name", "classes"))
 

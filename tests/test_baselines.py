@@ -12,12 +12,13 @@ from birdseg.baselines.descriptors import describe_all
 from birdseg.baselines.energy import blur
 from birdseg.baselines.hierarchy import Hierarchy, adaptive_thresholds, fixed_thresholds, select
 from birdseg.baselines.hja_tables import cross_validated_hamming_loss, read_bags
-from birdseg.baselines.mlr import Bag, Likelihood, MlrSettings, class_probabilities, fit_mlr
+from birdseg.baselines.mlr import Bag, Likelihood, MlrSettings, fit_mlr
 from birdseg.baselines.neal import Neal, PixelFeatures
 from birdseg.baselines.neal_fitting import _sampling_odds, level_by_level
 from birdseg.baselines.painted import Painted
 from birdseg.baselines.shs_fitting import medoids, qualities
 from birdseg.baselines.templates import Shapes, resemblance
+from birdseg.baselines.two_stage import class_probabilities
 
 
 def hills(random, shape=(24, 30)):

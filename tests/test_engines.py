@@ -19,6 +19,7 @@ from birdseg.models.model_file import save_model
 from birdseg.models.network import NetworkSegmenter
 from birdseg.models.onnx_graph import onnxruntime
 from birdseg.models.torch_front_end import TorchFrontEnd
+from birdseg.prediction.analysis import analysed
 from birdseg.spectrogram import FrontEnd
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -113,10 +114,27 @@ def test_batches_across_recordings_give_each_window_its_own_result(monkeypatch):
     assert sum(len(result.regions) for result in alone) > 5
 
 
+def test_the_papers_front_end_is_never_rounded_to_bytes(tmp_path):
+    front_end = FrontEnd("paper", 16000, 512, 128, 1280, 224)
+    save_model(replace(load(), front_end=front_end), tmp_path / "model.pt")
+    assert isinstance(load(tmp_path / "model.pt", "cpu").segmenter.engine, torch_engine.TorchEngine)
+
+
+def test_a_device_that_fails_stops_the_run_and_blames_no_file(scene_wav, monkeypatch):
+    def out_of_memory(*_, **__):
+        raise torch.OutOfMemoryError("out of memory")
+
+    model = load(engine="fp32")
+    monkeypatch.setattr(NetworkSegmenter, "on_gpu", True)
+    monkeypatch.setattr(torch_engine.TorchEngine, "_trunk", out_of_memory)
+    with pytest.raises(BirdsegError, match="can't be run: out of memory"):
+        list(analysed(model, [str(scene_wav)], None, 1))
+
+
 def test_an_engine_that_is_not_there_is_refused(scene_wav, tmp_path, monkeypatch):
     with pytest.raises(BirdsegError, match="one of auto, cpu, fp32, gpu, not 'int4'"):
         load(engine="int4")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert "no CUDA GPU" in refusal("predict", scene_wav, "--out", tmp_path / "o", "--engine=gpu")
     assert not (tmp_path / "o").exists()
 
@@ -133,7 +151,7 @@ def test_an_exported_file_gives_the_models_maps_from_samples_of_any_length(tmp_p
     for length in 513, 7000, 12_609, 200_000:
         samples = SCENE[0][:length].astype(np.float32)
         bird, species = session.run(None, {"samples": samples})
-        maps = model.segmenter.segment(model.front_end.features(samples), 0)
+        maps = model.segmenter.segment(model.front_end.spectrogram(samples).features, 0)
         assert bird.shape == maps.foreground.shape
         assert np.abs(bird - maps.foreground).mean() < 1e-4
         expected = maps.species.probabilities[maps.species.patch[::8, ::8]]

@@ -13,8 +13,10 @@ import soundfile
 from conftest import TINY, birdseg, refusal, start, table, tables_in
 from distributed import Client, LocalCluster
 
-from birdseg import load
+from birdseg import BirdsegError, __version__, load
 from birdseg.data.synthetic import soundscape
+from birdseg.prediction.cluster import _findings
+from birdseg.prediction.messages import Order
 from birdseg.prediction.store import Store
 
 WATCHED_TRAINING = """
@@ -133,6 +135,14 @@ def test_a_file_that_kills_every_worker_fails_alone(season, tmp_path):
         address = cluster.scheduler_address
         assert birdseg("predict", *files, "--out", tmp_path, "--scheduler", address) == 1
     assert [row["status"] for row in table(tmp_path / "recordings.csv")] == ["ok", "failed", "ok"]
+
+
+def test_a_worker_without_the_audio_or_of_another_release_stops_the_run():
+    order = Order(Path("model.pt"))
+    with pytest.raises(BirdsegError, match="a worker can't see it"):
+        _findings(__version__, b"", order, ["/not/mounted/a.wav"])
+    with pytest.raises(BirdsegError, match=r"and this is 0\.0"):
+        _findings("0.0", b"", order, [])
 
 
 def test_a_lost_or_absent_scheduler_gets_a_message(season, tmp_path):

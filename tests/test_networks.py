@@ -11,9 +11,11 @@ from birdseg.models.context import with_context
 from birdseg.models.layers import Logits, pool, spread_out, unpool
 from birdseg.models.network import NetworkSegmenter
 from birdseg.models.species_heads import SpeciesHeads
+from birdseg.spectrogram import FrontEnd
 from birdseg.training.loss import LossSettings, segmentation_loss
 from birdseg.training.optimizers import orthogonalised
 
+FAST = FrontEnd("fast", 24000, 512, 192, 2048, 128)
 SETTINGS = {
     "segnet": {"identity_start": False},
     "segnet_fast": {"widths": [16, 32, 64, 96, 160], "dropout": 0.1},
@@ -48,7 +50,7 @@ def test_unpool_equals_torchs_own_even_on_ties():
 @pytest.mark.parametrize("species", [0, 3])
 def test_the_folded_network_takes_any_length_and_gives_the_same_answer(name, species):
     name, settings, network = built(name, species)
-    segmenter = NetworkSegmenter(name, settings, weights_of(network), "fp32")
+    segmenter = NetworkSegmenter(name, settings, weights_of(network), FAST, "fp32")
     for frames in 1, 33, 70:
         features = torch.randn(1, 64, frames)
         expected = network(features).bird[0].sigmoid().detach().numpy()
@@ -100,7 +102,7 @@ def test_plain_loss_and_rule_are_the_papers_cross_entropy_and_argmax():
     loss = losses(network(features), bird, species, 3, plain=True)["loss"]
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
 
-    segmenter = NetworkSegmenter(name, settings, weights_of(network), "fp32")
+    segmenter = NetworkSegmenter(name, settings, weights_of(network), FAST, "fp32")
     mask = segmenter.segment(features[0].numpy(), None).mask
     assert 0.01 < mask.mean() < 0.99
     assert (mask == (logits[0].argmax(0) > 0).numpy()).mean() > 0.99

@@ -173,6 +173,16 @@ def test_an_audit_gives_thresholds_that_tables_takes(out, tmp_path):
     assert named == [row for row in before if float(row["confidence"]) >= 0.95] != before
 
 
+def test_a_verdict_on_another_syllable_of_the_same_number_is_not_counted(out, tmp_path, capsys):
+    count = len(write_verdicts(out, tmp_path / "a.json", lambda _: "right", count=3))
+    review = json.loads((tmp_path / "a.json").read_text())
+    first, second, *_ = review["decisions"]
+    review["decisions"].append(first | {"runs": second["runs"], "decided_at": "later"})
+    (tmp_path / "a.json").write_text(json.dumps(review))
+    birdseg("report", out, "--review", tmp_path / "a.json")
+    assert f"{count} of {count + 1} saved verdicts" in capsys.readouterr().out
+
+
 def test_reviewed_pixels_are_taught_and_other_syllables_ignored(predicted, out, tmp_path):
     data = shutil.copytree(predicted / "site", tmp_path / "data")
     write_verdicts(out, data / "1.json", lambda pick: "unsure", 2)

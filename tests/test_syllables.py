@@ -9,7 +9,7 @@ from scipy import ndimage
 from birdseg.grid import Grid
 from birdseg.measures import MEASURES
 from birdseg.presence import Naming, Presence
-from birdseg.regions import find_regions
+from birdseg.regions import find_regions, without_specks
 from birdseg.segmenter import Maps, SpeciesMap
 from birdseg.syllables import Minute, SyllableStream, Thresholds
 
@@ -180,3 +180,12 @@ def test_nothing_is_reported_outside_the_recording():
     assert 0 <= syllable.start_s < syllable.end_s <= 1 and 3900 < syllable.high_hz <= 4000
     assert not model.segment((np.zeros(8000), 8000)).syllables
     assert not model.segment((np.ones(10), 8000)).syllables
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dropping_specks_agrees_with_scipys_labelling(seed):
+    random = np.random.default_rng(seed)
+    mask, least = random.random(random.integers(1, 40, 2)) < random.random(), random.integers(12)
+    labels = ndimage.label(mask)[0]
+    expected = mask & (np.bincount(labels.ravel()) >= least)[labels]
+    assert np.array_equal(without_specks(mask, least), expected)

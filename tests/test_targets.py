@@ -116,9 +116,9 @@ def test_a_set_larger_than_memory_reuses_the_windows_that_it_reads(monkeypatch):
     monkeypatch.setattr(examples_module, "CACHE_PIXELS", 300 * 64 * 256)
     recordings = [replace(RECORDING, events=()) for _ in range(500)]
     examples, reads = Examples(front_end, ()), []
-    read = examples._example
+    read = examples.of_window
     monkeypatch.setattr(
-        examples, "_example", lambda *arguments: reads.append(1) or read(*arguments)
+        examples, "of_window", lambda *arguments: reads.append(1) or read(*arguments)
     )
     crops = Crops(recordings, examples, CropSettings(24, 64), 0)
     for step in range(100):

@@ -19,7 +19,7 @@ RIGHT, RENAMED, NO_BIRD, UNSURE, CLEARED = VERDICTS
 
 @dataclass(frozen=True)
 class Decision:
-    key: str  # of the syllable, in the results of one model
+    key: str  # of the syllable. Another engine may give it to another, with other pixels.
     file: str
     digest: str  # of that file
     channel: int | None
@@ -60,13 +60,13 @@ def read_review(path: Path) -> list[Decision]:
         raise BirdsegError(f"{path}: damaged, or not a review file: {cause}") from None
 
 
-def latest(decisions: Iterable[Decision]) -> dict[str, Decision]:
-    """By key, oldest first. Saving again repeats earlier decisions, and may change them."""
-    ordered = sorted(decisions, key=lambda each: each.decided_at)
-    last = {each.key: each for each in ordered}
-    return {
-        each.key: each for each in ordered if each is last[each.key] and each.verdict != CLEARED
-    }
+def latest(decisions: Iterable[Decision]) -> list[Decision]:
+    """Oldest first. Saving again repeats earlier decisions, and may change them."""
+    last: dict[object, Decision] = {}
+    for each in sorted(decisions, key=lambda each: each.decided_at):
+        last.pop(syllable := (each.key, each.outline.runs), None)
+        last[syllable] = each
+    return [each for each in last.values() if each.verdict != CLEARED]
 
 
 def heading(grid: Grid) -> dict[str, Any]:

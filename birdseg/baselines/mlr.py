@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from birdseg.baselines.two_stage import class_probabilities
 from birdseg.errors import BirdsegError
 
 MAX_LABELS = 10  # the cost doubles with each
@@ -38,11 +38,6 @@ class MlrSettings:
     def __post_init__(self) -> None:
         if self.penalty < 0 or self.iterations < 1:
             raise BirdsegError("model.settings needs a penalty from 0, and iterations from 1")
-
-
-def class_probabilities(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """(segment, class). The first row of `weights` is the intercept."""
-    return softmax(features @ weights[1:] + weights[0], axis=1)
 
 
 def predicted_labels(weights: np.ndarray, features: np.ndarray) -> set[int]:

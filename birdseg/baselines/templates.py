@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from birdseg.regions import find_runs
+from birdseg.regions import find_runs, joined_ranges
 
 PEAKS = 3
 
@@ -46,8 +46,7 @@ class Shapes:
 
     def take(self, chosen: np.ndarray) -> "Shapes":
         counts = self.run_counts[chosen]
-        jumps = self.run_counts.cumsum()[chosen] - counts.cumsum()
-        runs = self.runs[np.arange(counts.sum()) + jumps.repeat(counts)]
+        runs = self.runs[joined_ranges(self.run_counts.cumsum()[chosen] - counts, counts)]
         return Shapes(runs, counts, self.peaks[chosen])
 
     def totals(self, by_run: np.ndarray) -> np.ndarray:

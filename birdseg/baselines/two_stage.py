@@ -1,10 +1,9 @@
 """The pipeline that the paper argues against: segment, describe, and only then classify."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
 from birdseg.baselines.descriptors import describe_all
-from birdseg.baselines.mlr import class_probabilities
 from birdseg.regions import without_specks
 from birdseg.segmenter import Maps, SecondStage, SpeciesMap
 
@@ -15,6 +14,11 @@ def described_segments(
     """The mask's segments numbered from 1, and their 38 features."""
     labels = ndimage.label(without_specks(mask, min_pixels))[0]
     return labels, describe_all(spectrogram, labels)
+
+
+def class_probabilities(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """(segment, class). The first row of `weights` is the intercept."""
+    return special.softmax(features @ weights[1:] + weights[0], axis=1)
 
 
 class TwoStage(SecondStage):

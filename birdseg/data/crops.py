@@ -1,4 +1,4 @@
-"""Batches of augmented crops. A batch depends on the seed and the step, and on nothing else."""
+"""Batches of augmented crops. A batch depends on the seed and its number alone."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -80,18 +80,25 @@ class Batch(NamedTuple):
 
 class Crops:
     def __init__(
-        self, recordings: Sequence[Recording], examples: Examples, settings: CropSettings, seed: int
+        self,
+        recordings: Sequence[Recording],
+        examples: Examples,
+        settings: CropSettings,
+        seed: int,
+        readers: int = 1,
     ) -> None:
+        """`readers` are the processes that make the batches in turn."""
+        self._readers = readers
         self.examples, self.settings, self.seed = examples, settings, seed
         self._places = Places(recordings, settings.on_annotation, settings.balance, seed)
         self._first_bag = 1 + len(examples.classes) * (1 + len(DECOYS) * (settings.decoys > 0))
         self._pooled = not examples.can_hold(recordings)
 
-    def __getitem__(self, step: int) -> Batch:
-        random, classes = np.random.default_rng([self.seed, step]), self.examples.classes
+    def __getitem__(self, number: int) -> Batch:
+        random, classes = np.random.default_rng([self.seed, number]), self.examples.classes
         draw = partial(self._places.draw, random)
         if self._pooled:
-            draw = partial(self._places.draw_pooled, random, step)
+            draw = partial(self._places.draw_pooled, random, *divmod(number, self._readers))
         bags: dict[Recording, bool] = {}  # whether each is heard well enough to hold all its tags
         crops: list[_Crop] = []
         while room := self.settings.batch_size - len(crops):

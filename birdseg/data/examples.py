@@ -43,7 +43,7 @@ class Examples:
 
     def of(self, recording: Recording) -> Iterator[Example]:
         for window in self.front_end.windows(recording.audio()):
-            yield self._example(recording, window)
+            yield self.of_window(recording, window)
 
     def at(self, recording: Recording, frame: int) -> Example:
         """The window that answers for `frame`, or the last one if the recording ends sooner."""
@@ -53,14 +53,14 @@ class Examples:
         key = recording, number
         if key not in self._cache:
             window = next(self.front_end.windows(recording.audio(), first=number))
-            self._cache[key] = self._example(recording, window)
+            self._cache[key] = self.of_window(recording, window)
             self._pixels += self._cache[key].power_over_noise.size
             while self._pixels > CACHE_PIXELS and len(self._cache) > 1:
                 self._pixels -= self._cache.popitem(last=False)[1].power_over_noise.size
         self._cache.move_to_end(key)
         return self._cache[key]
 
-    def _example(self, recording: Recording, window: Window) -> Example:
+    def of_window(self, recording: Recording, window: Window) -> Example:
         power = self.front_end.power_over_noise(window.samples)
         target = window_target(recording, self.classes, self.front_end.grid, window.span, power)
         return Example(window, power, target)

@@ -51,10 +51,11 @@ class Places:
         recording, start_s, end_s = self._known[_draw(self._known_odds, random)]
         return Place(recording, random.uniform(start_s, end_s))
 
-    def draw_pooled(self, random: np.random.Generator, step: int) -> Place:
+    def draw_pooled(self, random: np.random.Generator, step: int, reader: int) -> Place:
+        """Each reader keeps its own windows, so each has its own pool."""
         slot = int(random.integers(POOL_PLACES))
         generation = (step + slot * POOL_STEPS // POOL_PLACES) // POOL_STEPS
-        return self.draw(np.random.default_rng([self._seed, slot, generation, 1]))
+        return self.draw(np.random.default_rng([self._seed, slot, generation, 1 + reader]))
 
 
 def _annotated_spans(recording: Recording) -> Iterator[tuple[str, float, float]]:

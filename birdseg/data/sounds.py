@@ -16,6 +16,7 @@ PEAK_FRAMES = 33  # how far a sound's echo is compared with its peak
 BOX_LOUD_DB = 2.0
 BOX_BELOW_PEAK_DB = 25.0
 BOX_MARGIN_PIXELS = 3
+BOX_SIGMA = 2
 
 
 class Sounds:
@@ -24,7 +25,7 @@ class Sounds:
     def __init__(self, power_over_noise: np.ndarray, lowest_row: int) -> None:
         self.shape = power_over_noise.shape
         self._power = power_over_noise
-        self._level_db = self._smoothed_db(1.2)
+        self._level_db = _smoothed_db(power_over_noise, 1.2)
         self._level_db[:lowest_row] = -np.inf
         self.faint = self._level_db > FAINT_DB
 
@@ -34,7 +35,7 @@ class Sounds:
         labels, count = ndimage.label(self.faint)
         solid = np.zeros(count + 1, bool)
         solid[labels[self._solid]] = True
-        return solid[labels]
+        return solid.take(labels)
 
     @cached_property
     def prominent(self) -> np.ndarray:
@@ -48,7 +49,7 @@ class Sounds:
 
     def in_box(self, area: tuple[slice, slice]) -> tuple[np.ndarray, np.ndarray]:
         """As `in_interval`."""
-        sure = _loudest(self._box_level_db[area], BOX_LOUD_DB, BOX_BELOW_PEAK_DB)
+        sure = _loudest(self._box_level_db(area), BOX_LOUD_DB, BOX_BELOW_PEAK_DB)
         if not sure.any():  # too faint to find, but it is somewhere in there
             return sure, ~sure
         return sure, ndimage.maximum_filter(sure, 2 * BOX_MARGIN_PIXELS + 1)
@@ -57,12 +58,18 @@ class Sounds:
     def _solid(self) -> np.ndarray:
         return without_specks(self._level_db > LOUD_DB, SPECK_PIXELS)
 
-    @cached_property
-    def _box_level_db(self) -> np.ndarray:
-        return self._smoothed_db(2.0)
+    def _box_level_db(self, area: tuple[slice, slice]) -> np.ndarray:
+        """Only the box is smoothed, with as much around it as the filter reaches."""
+        reach = 4 * BOX_SIGMA
+        around = tuple(slice(max(0, side.start - reach), side.stop + reach) for side in area)
+        pairs = zip(area, around, strict=True)
+        inside = tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+        return _smoothed_db(self._power[around], BOX_SIGMA)[inside]
 
-    def _smoothed_db(self, sigma: float) -> np.ndarray:
-        return 10 * np.log10(ndimage.gaussian_filter(self._power, sigma) + 1e-6)
+
+def _smoothed_db(power: np.ndarray, sigma: float) -> np.ndarray:
+    # log10 takes several times as long.
+    return np.float32(10 / np.log(10)) * np.log(ndimage.gaussian_filter(power, sigma) + 1e-6)
 
 
 def _loudest(level_db: np.ndarray, least_db: float, below_peak_db: float) -> np.ndarray:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,13 @@ from birdseg.data.catalogue import load_dataset
 from birdseg.data.dataset import Dataset, Recording
 from birdseg.errors import BirdsegError
 from birdseg.evaluation.pictures import comparison
-from birdseg.evaluation.scorecard import Scorecard, all_segmented, segmented
+from birdseg.evaluation.scorecard import Scorecard, all_segmented
 from birdseg.evaluation.summary import summary
 from birdseg.figures import save_png
 from birdseg.files import replacing
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_folds, load_model
-from birdseg.prediction.inputs import STORE_NAME
+from birdseg.output_names import STORE_NAME
 from birdseg.report.evaluation import evaluation_report
 from birdseg.report.site import Site
 from birdseg.settings import checked, one_of
@@ -70,13 +71,14 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
         for judge, theirs in groupby(judged, judged.__getitem__)
         for pair in all_segmented(judge, list(theirs))
     )
-    faults = {
-        recording: scorecard.add(recording, result)
+    scored = (
+        (recording, result, scorecard.add(recording, result))
         for recording, result in tqdm(results, "Scoring", len(judged), disable=None)
-    }
-    pictured = sorted(faults, key=lambda r: faults[r].gravity, reverse=True)[: settings.pictures]
-    for recording in pictured:
-        result = segmented(judged[recording], recording)
+    )
+    # Only the worst results are held. One more is asked for, or none at all would be scored.
+    worst = nlargest(settings.pictures + 1, scored, key=lambda each: each[2].gravity)
+    pictured = {recording: faults for recording, _, faults in worst[: settings.pictures]}
+    for recording, result, _ in worst[: settings.pictures]:
         save_png(comparison(recording, result), out / _picture_name(recording), dpi=110)
 
     metrics = {
@@ -95,8 +97,8 @@ def evaluate(cfg: DictConfig) -> dict[str, Any]:
     }
     with replacing(out / "metrics.json") as draft:
         draft.write_text(json.dumps(metrics, indent=2) + "\n", encoding="utf-8")
-    worst = [(r.name, str(faults[r]), _picture_name(r)) for r in pictured]
-    page = evaluation_report(site, metrics, scorecard, worst, _caveats(metrics))
+    captions = [(r.name, str(faults), _picture_name(r)) for r, faults in pictured.items()]
+    page = evaluation_report(site, metrics, scorecard, captions, _caveats(metrics))
     print(summary(metrics), _caveats(metrics), f"Wrote metrics.json, and {page}", sep="\n\n")
     return metrics
 

@@ -150,7 +150,7 @@ class Model:
         """In order. The windows may be of several recordings."""
         network = self.segmenter
         if isinstance(network, NetworkSegmenter) and network.on_gpu:
-            steps = network.hear_all(self.front_end, windows)
+            steps = network.hear_all(windows)
             return ordered_map(lambda step: self.analyse(*step), steps, threads)
         return ordered_map(self.analyse, windows, threads)
 

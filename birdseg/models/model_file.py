@@ -70,9 +70,10 @@ def model_from(data: bytes, path: Path, engine: str) -> Model:
                 f"{FORMAT_VERSION}; upgrade birdseg"
             )
         calibration = contents.get("calibration")  # format 1 has none, and no region
+        front_end = FrontEnd(**contents["front_end"])
         return Model(
-            FrontEnd(**contents["front_end"]),
-            _restored(contents["segmenter"], engine),
+            front_end,
+            _restored(contents["segmenter"], front_end, engine),
             tuple(contents["classes"]),
             Thresholds(**contents["thresholds"]),
             frozenset(contents["seen"]),
@@ -120,15 +121,15 @@ def _stored(segmenter: Segmenter) -> dict[str, Any]:
     return stored
 
 
-def _restored(stored: dict[str, Any], engine: str) -> Segmenter:
+def _restored(stored: dict[str, Any], front_end: FrontEnd, engine: str) -> Segmenter:
     name, settings, arrays = stored["name"], stored["settings"], stored["arrays"]
     if name in NETWORK_NAMES:
-        return NetworkSegmenter(name, settings, arrays, engine)
+        return NetworkSegmenter(name, settings, arrays, front_end, engine)
     if name not in _BASELINES:
         raise BirdsegError(f"it holds a {name!r} model, which needs a newer birdseg")
     baseline = resolve_name(f"birdseg.baselines.{_BASELINES[name]}")
     if issubclass(baseline, SecondStage):
-        return baseline(_restored(stored["source"], engine), settings, arrays)
+        return baseline(_restored(stored["source"], front_end, engine), settings, arrays)
     return baseline(settings, arrays)
 
 

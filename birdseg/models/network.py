@@ -25,14 +25,17 @@ class NetworkSegmenter(Segmenter):
         name: str,
         settings: dict[str, Any],
         arrays: dict[str, np.ndarray],
+        front_end: FrontEnd,
         engine: str = "auto",
     ) -> None:
         super().__init__(settings, arrays)
-        self.name = name
+        self.name, self._front_end = name, front_end
         self.engine_name = chosen_engine(engine)
         self.engine: Int8Engine | TorchEngine
+        # The paper's front end keeps faint sounds within one step of a byte.
+        fits_bytes = name == "segnet_fast" and front_end.kind == "fast"
         # Each engine is imported only if it is used, as that takes most of a short file's time.
-        if self.engine_name == "cpu" and name == "segnet_fast" and not settings.get("recurrent"):
+        if self.engine_name == "cpu" and fits_bytes and not settings.get("recurrent"):
             from birdseg.models import int8
 
             self.engine = int8.Int8Engine(arrays)
@@ -44,7 +47,8 @@ class NetworkSegmenter(Segmenter):
         self._heads = SpeciesHeads(arrays, self._outputs, self.engine.units)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NetworkSegmenter, (self.name, self.settings, self.arrays, self.engine_name)
+        stored = self.name, self.settings, self.arrays
+        return NetworkSegmenter, (*stored, self._front_end, self.engine_name)
 
     def segment(self, features: np.ndarray, threshold: float | None) -> Maps:
         return self.maps(self.engine.hear(features), threshold)
@@ -53,11 +57,9 @@ class NetworkSegmenter(Segmenter):
     def on_gpu(self) -> bool:
         return self.engine_name == "gpu"
 
-    def hear_all(
-        self, front_end: FrontEnd, windows: Iterable[Window]
-    ) -> Iterator[tuple[Window, Spectrogram, Heard]]:
+    def hear_all(self, windows: Iterable[Window]) -> Iterator[tuple[Window, Spectrogram, Heard]]:
         """In batches, which only torch's engine has."""
-        return cast("TorchEngine", self.engine).hear_all(front_end, windows)
+        return cast("TorchEngine", self.engine).hear_all(self._front_end, windows)
 
     def maps(self, heard: Heard, threshold: float | None, wanted: slice = slice(None)) -> Maps:
         """They need to be right only in the `wanted` columns."""

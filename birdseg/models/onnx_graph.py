@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from birdseg.errors import engine_faults
+
 # ONNX Runtime reports its use to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
@@ -73,7 +75,8 @@ class Graph:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan for every length of window
         providers = ["CPUExecutionProvider"]
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+        with engine_faults(Exception):  # its errors have no class in common
+            return onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
 
     def _constant(self, value: Any) -> str:
         array, name = np.asarray(value), f"constant{len(self._constants)}"

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from birdseg.errors import engine_faults
 from birdseg.hardware import fast_dtype
 from birdseg.models.architectures import trained_network
 from birdseg.models.layers import ConvBlock
@@ -16,8 +17,7 @@ from birdseg.models.species_heads import Heard
 from birdseg.models.torch_front_end import TorchFrontEnd
 from birdseg.spectrogram import FrontEnd, Spectrogram, Window
 
-# The windows of a batch. The paper's network has some fifty times as much to hold for each.
-BATCH_WINDOWS = {"segnet_fast": 16, "segnet": 1}
+BATCH_WINDOWS = 16
 
 
 class TorchEngine:
@@ -30,11 +30,13 @@ class TorchEngine:
     ) -> None:
         self.device = torch.device("cuda" if engine == "gpu" else "cpu")
         self.dtype = torch.float32 if engine == "fp32" else fast_dtype(self.device)
-        self._batch_windows = BATCH_WINDOWS[name]
+        # One window of the paper's network fills a GPU by itself.
+        self._batch_windows = 1 if name == "segnet" else BATCH_WINDOWS
         self._network = trained_network(name, settings, arrays)
         for block in [block for block in self._network.modules() if isinstance(block, ConvBlock)]:
             block.fold()
-        self._network.to(self.device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        with engine_faults(RuntimeError):
+            self._network.to(self.device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
     def hear(self, features: np.ndarray) -> Heard:
@@ -48,11 +50,12 @@ class TorchEngine:
         """From the samples on. The device works on one batch while the last one is used."""
         transform, windows = TorchFrontEnd(front_end).to(self.device), iter(windows)
         earlier: Iterable[tuple[Window, Spectrogram, Heard]] = ()
-        while batch := list(islice(windows, self._batch_windows)):
-            started = self._started(transform, batch)
+        with engine_faults(torch.OutOfMemoryError, torch.AcceleratorError):
+            while batch := list(islice(windows, self._batch_windows)):
+                started = self._started(transform, batch)
+                yield from earlier
+                earlier = started
             yield from earlier
-            earlier = started
-        yield from earlier
 
     @torch.inference_mode()
     def _started(

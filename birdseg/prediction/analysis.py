@@ -9,6 +9,7 @@ from typing import Any
 
 from birdseg.audio import Audio
 from birdseg.clock import read_clock
+from birdseg.errors import EngineError
 from birdseg.files import digest_of
 from birdseg.models.model import Model, WindowResult
 from birdseg.prediction.inputs import as_text
@@ -41,6 +42,8 @@ def analysed(
         for message in _together(model, paths, channel, threads):
             done += isinstance(message, Outcome)
             yield message
+    except EngineError:
+        raise
     except Exception as error:  # a damaged file can surface as nearly any exception
         if len(paths) > 1:  # the stream reads ahead, so any of the rest may be at fault
             yield None

@@ -1,6 +1,7 @@
 """The workers of a Dask cluster. They read the audio themselves, and send back what they find."""
 
 import logging
+import os
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -14,8 +15,9 @@ from birdseg.errors import BirdsegError
 from birdseg.models.model import Model
 from birdseg.models.model_file import load_model, model_from
 from birdseg.prediction.analysis import analysed, description
+from birdseg.prediction.bundles import bundles
 from birdseg.prediction.inputs import Input
-from birdseg.prediction.messages import Message, Order, bundles
+from birdseg.prediction.messages import Message, Order
 from birdseg.prediction.store import Outcome
 
 try:
@@ -83,6 +85,10 @@ class Cluster:
             except distributed.KilledWorker:
                 suspects += bundle
                 continue
+            except (BirdsegError, CancelledError):
+                raise
+            except Exception as error:  # such as birdseg not being installed there
+                raise BirdsegError(f"{self._address}: a task failed: {error!r}") from None
             for item, messages in zip(bundle, findings, strict=True):
                 yield from ((item, message) for message in messages)
 
@@ -94,6 +100,8 @@ def _findings(version: str, data: bytes, order: Order, paths: list[str]) -> list
     """On a worker: each recording's messages."""
     if version != birdseg.__version__:
         raise BirdsegError(f"a worker has birdseg {birdseg.__version__}, and this is {version}")
+    if unseen := [path for path in paths if not os.path.isdir(os.path.dirname(path))]:
+        raise BirdsegError(f"{unseen[0]}: a worker can't see it; mount it at that path everywhere")
     findings: list[list[Message]] = [[]]
     for message in analysed(_loaded(data, order), paths, order.channel, threads=1):
         findings[-1].append(message)

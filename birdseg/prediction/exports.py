@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from birdseg.errors import BirdsegError
 from birdseg.files import digest_of, folded
+from birdseg.output_names import SOUNDS_FOLDER
 from birdseg.prediction import export_formats as formats
-from birdseg.prediction.inputs import SOUNDS_FOLDER
 from birdseg.prediction.results import Recording, Results
 
 Exporter = Callable[[Results, Recording], Iterator[formats.File]]
@@ -31,7 +31,7 @@ def write_exports(results: Results, out: Path, wanted: Sequence[str]) -> int:
     """Also those exported before, unless their folder was deleted. Returns the exit status."""
     earlier = {kind for (kind,) in results.store.execute("SELECT DISTINCT format FROM exports")}
     kinds = [k for k in EXPORTERS if k in wanted or (k in earlier and (out / k).is_dir())]
-    analysed = [r for r in results.recordings if r.stored.outcome.status != "failed"]
+    analysed = list(results.analysed.values())
     failures = 0
     for kind in kinds:
         folder = _Folder(results, out, kind)

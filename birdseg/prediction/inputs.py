@@ -11,9 +11,8 @@ from pathlib import Path
 from birdseg.audio import SUFFIXES
 from birdseg.errors import BirdsegError
 from birdseg.files import files_under
+from birdseg.output_names import REPORT_FOLDER, SOUNDS_FOLDER, STORE_NAME
 
-STORE_NAME = "results.sqlite"
-SOUNDS_FOLDER, REPORT_FOLDER = "sounds", "report"
 SAMPLE_BYTES = 4096
 
 

@@ -10,10 +10,11 @@ from typing import Any
 from tqdm import tqdm
 
 from birdseg.errors import BirdsegError
-from birdseg.hardware import physical_cores
+from birdseg.hardware import chosen_engine, gpu_bytes, physical_cores
+from birdseg.output_names import STORE_NAME
 from birdseg.prediction.choices import Request, chosen
 from birdseg.prediction.exports import write_exports
-from birdseg.prediction.inputs import STORE_NAME, Input, size_of
+from birdseg.prediction.inputs import Input, size_of
 from birdseg.prediction.messages import Order, Pool
 from birdseg.prediction.results import Results
 from birdseg.prediction.resuming import still_to_analyse
@@ -23,6 +24,7 @@ from birdseg.prediction.workers import MOST_PROCESSES, Workers
 
 STATUSES = "ok", "partial", "failed"
 MOST_MESSAGES = 20
+GPU_BYTES_EACH = 4 << 30  # allowed for a worker's CUDA context and batches
 
 
 def predict(
@@ -65,7 +67,10 @@ def _pool(order: Order, files: int, workers: int | None, scheduler: str | None) 
 
         return Cluster(order, scheduler)
     cores = workers or physical_cores()
-    return Workers(order, min(files, workers or min(cores, MOST_PROCESSES)), cores)
+    most = min(cores, MOST_PROCESSES)
+    if chosen_engine(order.engine) == "gpu":
+        most = min(most, max(1, gpu_bytes() // GPU_BYTES_EACH))
+    return Workers(order, min(files, workers or most), cores)
 
 
 def _refuse_mixing(store: Store, analysis: dict[str, Any], out: Path) -> None:

@@ -41,6 +41,9 @@ class Results:
         stored = list(store.recordings())
         self.recordings = list(map(self._recording, _unique_names(stored), stored))
         self.recordings.sort(key=lambda recording: by_number(recording.file))
+        self.analysed = {
+            at: r for at, r in enumerate(self.recordings) if r.stored.outcome.status != "failed"
+        }
 
     def minutes(self, recording: Recording, with_runs: bool = False) -> Iterator[Minute]:
         minutes = map(self.kept, self.store.minutes(recording.stored.id, with_runs))

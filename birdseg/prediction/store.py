@@ -16,7 +16,8 @@ import numpy as np
 from birdseg.clock import Clock
 from birdseg.errors import BirdsegError
 from birdseg.measures import MEASURES
-from birdseg.prediction.inputs import STORE_NAME, Input
+from birdseg.output_names import STORE_NAME
+from birdseg.prediction.inputs import Input
 from birdseg.syllables import Minute
 
 FORMAT_VERSION = 1

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from birdseg import __version__
 from birdseg.bouts import Bout, BoutStream
 from birdseg.files import replacing
+from birdseg.output_names import TABLES
 from birdseg.prediction import counts
 from birdseg.prediction.results import Recording, Results
 from birdseg.prediction.table_files import PATH, TEXT, Columns, Table, table_files
@@ -39,7 +40,7 @@ COLUMNS: dict[str, Columns] = {
     "counts": counts.COLUMNS,
 }
 SETTINGS_NAME = "settings.json"
-FILE_NAMES = SETTINGS_NAME, *(name + suffix for name in COLUMNS for suffix in (".csv", ".parquet"))
+FILE_NAMES = SETTINGS_NAME, *(name + suffix for name in TABLES for suffix in (".csv", ".parquet"))
 
 
 def write_tables(results: Results, folder: Path, parquet: bool) -> int:

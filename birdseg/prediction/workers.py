@@ -13,8 +13,9 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from birdseg.errors import BirdsegError
+from birdseg.prediction.bundles import bundles
 from birdseg.prediction.inputs import Input, size_of
-from birdseg.prediction.messages import Message, Order, bundles
+from birdseg.prediction.messages import Message, Order
 from birdseg.prediction.store import Outcome
 
 MOST_PROCESSES = 8  # each has its own model and windows; any more cores go to threads
@@ -68,6 +69,8 @@ class Workers:
                     message = self._after_death(worker, deaths)
                     if message is None:  # alone, so that a second crash shows which is at fault
                         waiting.extendleft([each] for each in reversed(worker.items))
+                if isinstance(message, BirdsegError):
+                    raise message
                 if isinstance(message, Outcome):
                     bytes_left -= size_of(worker.items.popleft())
                 yield item, message
@@ -136,7 +139,7 @@ def _stop(worker: _Worker) -> None:
 
 
 def _serve(connection: Connection, order: Order) -> None:
-    """First sends a description of the model, or the error in loading it."""
+    """First sends a description of the model. An error that it sends ends the run."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()  # imports make many objects, and no garbage
     from birdseg.models.model_file import load_model
@@ -145,13 +148,12 @@ def _serve(connection: Connection, order: Order) -> None:
     with suppress(EOFError, ConnectionError):  # the main process has gone
         try:
             model = load_model(order.model_path, order.engine)
+            gc.freeze()
+            gc.enable()
+            connection.send(description(model, order.model_path))
+            while True:
+                paths, threads = connection.recv()
+                for message in analysed(model, paths, order.channel, threads):
+                    connection.send(message)
         except BirdsegError as error:
             connection.send(error)
-            return
-        gc.freeze()
-        gc.enable()
-        connection.send(description(model, order.model_path))
-        while True:
-            paths, threads = connection.recv()
-            for message in analysed(model, paths, order.channel, threads):
-                connection.send(message)

@@ -6,7 +6,6 @@ import os
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,15 +16,16 @@ from birdseg.annotations import UNKNOWN
 from birdseg.annotations.review import Decision, heading, is_review, latest, read_review
 from birdseg.errors import BirdsegError
 from birdseg.files import folded, replacing
+from birdseg.output_names import REPORT_FOLDER
+from birdseg.parallel import ordered_map
 from birdseg.prediction.choices import Request, chosen
 from birdseg.prediction.export_formats import as_label
-from birdseg.prediction.inputs import REPORT_FOLDER
 from birdseg.prediction.results import Results
 from birdseg.prediction.store import Store, open_results
 from birdseg.report import plots
 from birdseg.report.audit import Audit, in_turns, is_audited
 from birdseg.report.media import Excerpt
-from birdseg.report.sampling import Pick, recording_key
+from birdseg.report.sampling import Pick, decisions_on, recording_key
 from birdseg.report.site import Site
 from birdseg.report.tally import MOST_ROWS, Stretch, Tally, minutes_in
 from birdseg.report.views import Shown, cards, legend, minute_view
@@ -77,20 +77,17 @@ def _decisions(
     earlier = [Path(path) for path in store.setting("reviews") or ()]
     nearby = [*sorted(out.glob("*")), *sorted((out / REPORT_FOLDER).glob("*"))]
     paths = [*filter(is_review, earlier + nearby), *given]
-    decisions = latest(each for path in paths for each in read_review(path))
+    saved = latest(each for path in paths for each in read_review(path))
+    decisions = {each.key: each for each in decisions_on(results, saved)}
     store.keep_setting("reviews", sorted({os.path.abspath(path) for path in (*earlier, *given)}))
     if paths:
-        keys = {recording_key(results, recording) for recording in results.recordings}
-        ours = sum(key.partition("-")[0] in keys for key in decisions)
-        print(f"{ours} of {len(decisions)} saved verdicts are on these recordings and this model.")
+        print(f"{len(decisions)} of {len(saved)} saved verdicts are on these results' syllables.")
     return decisions
 
 
 def _recordings_called(name: str, results: Results) -> list[int]:
     """By its name in the tables, the end of that, or its path."""
-    analysed = {
-        at: r for at, r in enumerate(results.recordings) if r.stored.outcome.status != "failed"
-    }
+    analysed = results.analysed
     path, ending = os.path.realpath(name), "/" + folded(name.replace(os.sep, "/"))
     exact = [at for at, r in analysed.items() if r.file == name or r.stored.item.source == path]
     found = exact or [at for at, r in analysed.items() if folded(f"/{r.file}").endswith(ending)]
@@ -240,13 +237,12 @@ class _Builder:
 
     def _draw(self, excerpts: Iterable[Excerpt]) -> None:
         distinct = list({each.name: each for each in excerpts}.values())
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            written = pool.map(lambda each: each.write(self.site.media), distinct)
-            for each, is_there in zip(distinct, written, strict=True):
-                self.site.claim(f"media/{each.name}.jpg")
-                self.site.claim(f"media/{each.name}.flac")
-                if not is_there:
-                    self.missing.add(each.recording.file)
+        written = ordered_map(lambda each: each.write(self.site.media), distinct)
+        for each, is_there in zip(distinct, written, strict=True):
+            self.site.claim(f"media/{each.name}.jpg")
+            self.site.claim(f"media/{each.name}.flac")
+            if not is_there:
+                self.missing.add(each.recording.file)
 
     def _activity(self, one: Species | None) -> str | None:
         rates = {

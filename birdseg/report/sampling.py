@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from birdseg.annotations.review import Decision
 from birdseg.prediction.results import Recording, Results
 from birdseg.presence import Naming
-from birdseg.syllables import Minute, Syllable
+from birdseg.syllables import MINUTE_S, Minute, Syllable
 
 # A species is suggested from this confidence on, so that an audit can lower a threshold too.
 STRATA = 0.2, 0.4, 0.6, 0.8, 0.9
@@ -122,7 +123,7 @@ def stratum_of(step: np.ndarray) -> np.ndarray:
 
 
 def recording_key(results: Results, recording: Recording) -> str:
-    """The same for as long as its syllables are, wherever its folder moves."""
+    """The same for one file, model and channel, wherever its folder moves."""
     name = posixpath.basename(recording.stored.item.within)
     analysis, digest = results.analysis, recording.stored.outcome.digest
     made_from = json.dumps([name, digest, analysis["model"]["identity"], analysis["channel"]])
@@ -137,6 +138,19 @@ def syllables_of(results: Results, picks: Sequence[Pick]) -> Iterator[Syllable]:
     for pick in picks:
         minute = results.store.minute(pick.recording.stored.id, pick.minute)
         yield from results.naming.syllables(minute.where(minute.measures["id"] == pick.id))
+
+
+def decisions_on(results: Results, decisions: Sequence[Decision]) -> Iterator[Decision]:
+    """Those whose key and pixels are both a syllable's."""
+    by_key = {recording_key(results, r): r for r in results.recordings} if decisions else {}
+    for decision in decisions:
+        key, _, number = decision.key.partition("-")
+        if key in by_key and number.isdecimal():
+            runs = np.array(decision.outline.runs)
+            start_s = results.front_end.grid.edge_s(runs[:, 1].min())
+            minute = results.store.minute(by_key[key].stored.id, int(start_s // MINUTE_S))
+            if np.array_equal(minute.where(minute.measures["id"] == int(number)).runs, runs):
+                yield decision
 
 
 def record(

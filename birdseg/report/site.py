@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from birdseg.errors import BirdsegError
 from birdseg.figures import save_png
-from birdseg.prediction.inputs import REPORT_FOLDER
+from birdseg.output_names import REPORT_FOLDER
 
 _MARK = "birdseg.css"
 

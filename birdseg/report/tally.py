@@ -35,9 +35,7 @@ class Row:
 class Tally:
     def __init__(self, results: Results) -> None:
         self.results, self.sampler, self.counts = results, Sampler(results), Counts()
-        self.analysed = [
-            at for at, r in enumerate(results.recordings) if r.stored.outcome.status != "failed"
-        ]
+        self.analysed = list(results.analysed)
         self.by_folder = len(self.analysed) > MOST_ROWS
         self.rows: dict[str, Row] = defaultdict(self._empty_row)
         self.whole = self._empty_row()

@@ -12,10 +12,11 @@ from birdseg.baselines.hierarchy import Hierarchy, fixed_thresholds
 from birdseg.baselines.shs import VARIANTS, ShsSettings
 from birdseg.baselines.shs_fitting import qualities
 from birdseg.data.targets import mask_target
-from birdseg.evaluation.pictures import SPECIES_COLOURS, Backdrop, pixel_labels, side_by_side
+from birdseg.evaluation.pictures import Backdrop, pixel_labels, side_by_side
 from birdseg.evaluation.segments import MATCH_THRESHOLDS, SegmentCounts
 from birdseg.evaluation.summary import cell
 from birdseg.models.model import Model
+from birdseg.palette import SPECIES_COLOURS
 from birdseg.reproduction import published
 from birdseg.reproduction.study import Study, with_thresholds, write_table
 from birdseg.segmenter import Maps, Segmenter

@@ -20,13 +20,13 @@ from birdseg.files import replacing
 from birdseg.hardware import best_device, fast_dtype
 from birdseg.models.architectures import NETWORKS
 from birdseg.models.model import Model
+from birdseg.output_names import CHECKPOINT
 from birdseg.settings import arguments, checked, only_keys
 from birdseg.training.job import Fit, Job
 from birdseg.training.loss import LossSettings
 from birdseg.training.monitor import Monitor
 from birdseg.training.network_module import NetworkModule, Recipe
 from birdseg.training.optimizers import OptimizerSettings
-from birdseg.training.run_folder import CHECKPOINT
 
 PRECISIONS = {torch.float32: "32-true", torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
 
@@ -83,6 +83,7 @@ def fit_network(recipe: Recipe, job: Job) -> Model:
             raise KeyboardInterrupt from None
         finally:
             monitor.close()
+            torch.backends.cudnn.benchmark = False  # recordings come in all lengths
     ranks.say(
         f"{module.global_step} steps in {module.seconds / 60:.1f} min ({device.type}, {precision})"
     )

@@ -61,9 +61,9 @@ class Monitor(lightning.Callback):
         if (due := int(progress * self.job.trainer.validations)) > self._validations:
             self._validations = due
             self._log_validation_loss(step)
-            log_validation(
-                self._writer, self.job, self.job.model(module.segmenter(module.device)), step
-            )
+            model = self.job.model(module.segmenter(module.device))
+            with torch.backends.cudnn.flags(enabled=True, benchmark=False):  # lengths vary
+                log_validation(self._writer, self.job, model, step)
 
     def close(self) -> None:
         if hasattr(self, "_bar"):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import lightning
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -62,7 +63,8 @@ class NetworkModule(lightning.LightningModule):
 
     def segmenter(self, device: torch.device) -> NetworkSegmenter:
         engine = "gpu" if device.type == "cuda" else "cpu"
-        return NetworkSegmenter(self.recipe.name, self.settings, weights_of(self.network), engine)
+        stored = self.recipe.name, self.settings, weights_of(self.network)
+        return NetworkSegmenter(*stored, self.job.front_end, engine)
 
     def losses(self, batch: Any) -> dict[str, Tensor]:
         """`batch` is a Batch of tensors."""
@@ -73,11 +75,12 @@ class NetworkModule(lightning.LightningModule):
         return self.recipe.optimizer.build(self.network)
 
     def train_dataloader(self) -> DataLoader:
-        crops: Any = Crops(self.job.split.train, self.examples, self.recipe.crops, self.job.seed)
         on_gpu, workers = self.device.type == "cuda", self.job.trainer.loader_workers
         ranks = self.job.ranks
         if workers is None:  # on a CPU, the network needs every core
             workers = min(8, max(0, physical_cores() // ranks.on_this_machine - 1)) * on_gpu
+        drawn_from = self.job.split.train, self.examples, self.recipe.crops
+        crops: Any = Crops(*drawn_from, self.job.seed, readers=ranks.count * max(1, workers))
         numbers = itertools.count(self._batch_number(self._first_step), ranks.count)
         return DataLoader(crops, None, sampler=numbers, num_workers=workers, pin_memory=on_gpu)
 
@@ -90,7 +93,8 @@ class NetworkModule(lightning.LightningModule):
 
     def training_step(self, batch: Any) -> dict[str, Tensor]:
         # Noise and dropout then depend on the step alone, so a resumed run repeats an unbroken one.
-        torch.manual_seed(self.job.seed * 2**32 + self._batch_number(self.global_step))
+        mixed = np.random.SeedSequence([self.job.seed, self._batch_number(self.global_step)])
+        torch.manual_seed(int(mixed.generate_state(1)[0]))  # a CPU keeps 32 bits of a seed
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.recipe.optimizer.rate_at(self.progress, self.job.start is not None)
         losses = self.losses(batch)

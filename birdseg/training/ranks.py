@@ -29,7 +29,7 @@ class Ranks:
         if not distributed.is_initialized():  # a sweep has several runs
             backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
             distributed.init_process_group(backend, timeout=LONGEST_WAIT)
-            atexit.register(distributed.destroy_process_group)
+        atexit.unregister(distributed.destroy_process_group)
         here = int(os.environ["LOCAL_WORLD_SIZE"])
         return cls(distributed.get_rank(), distributed.get_world_size(), here)
 
@@ -51,6 +51,11 @@ class Ranks:
         if isinstance(outcome[0], Exception):
             raise outcome[0]
         return outcome[0]
+
+    def finished(self) -> None:
+        """Not after a fault: then leaving the group would wait for ranks that wait for this one."""
+        if self.count > 1:
+            atexit.register(distributed.destroy_process_group)
 
     def say(self, text: str) -> None:
         if self.is_lead:

@@ -15,7 +15,6 @@ from birdseg.errors import BirdsegError
 from birdseg.files import replacing
 from birdseg.settings import flattened, read_config
 
-CHECKPOINT = "resume.ckpt"
 # A resumed run may have other limits, other hardware, and its folders elsewhere.
 _PLACES = "run_dir", "data.root", "data.test_root", "begun_by"
 

@@ -18,6 +18,7 @@ from birdseg.evaluation.segments import SegmentCounts
 from birdseg.models.model import Model
 from birdseg.parallel import ordered_map
 from birdseg.regions import without_specks
+from birdseg.spectrogram import Window
 from birdseg.syllables import Thresholds
 from birdseg.training.fit_calibration import fitted_calibration
 
@@ -123,9 +124,15 @@ def _best_bird(
 
 def _histogram(model: Model, validation: Sequence[Recording]) -> ScoreHistogram:
     histogram, examples = ScoreHistogram(), Examples(model.front_end, model.classes)
-    windows = (e for r in validation if r.has_pixel_targets for e in examples.of(r))
-    for example, result in ordered_map(lambda e: (e, model.analyse(e.window)), windows):
-        histogram.add(result.maps.foreground, example.target.bird[:, example.window.core_columns])
+
+    def found_and_true(place: tuple[Recording, Window]) -> tuple[np.ndarray, np.ndarray]:
+        truth = examples.of_window(*place).target.bird[:, place[1].core_columns]
+        return model.analyse(place[1]).maps.foreground, truth
+
+    marked = (recording for recording in validation if recording.has_pixel_targets)
+    places = ((r, window) for r in marked for window in model.front_end.windows(r.audio()))
+    for found, truth in ordered_map(found_and_true, places):
+        histogram.add(found, truth)
     return histogram
 
 

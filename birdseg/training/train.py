@@ -14,6 +14,7 @@ from birdseg.errors import BirdsegError
 from birdseg.models.model import Model
 from birdseg.models.model_file import fold_folder, load_model, save_model
 from birdseg.models.network import NETWORK_NAMES
+from birdseg.output_names import CHECKPOINT
 from birdseg.settings import checked, one_of
 from birdseg.spectrogram import FrontEnd
 from birdseg.training.fit_baselines import energy_fitter, mlr_fitter, neal_fitter, shs_fitter
@@ -21,7 +22,7 @@ from birdseg.training.fit_calibration import mean_calibration
 from birdseg.training.fit_network import network_fitter
 from birdseg.training.job import Fit, Job, TrainerSettings
 from birdseg.training.ranks import Ranks
-from birdseg.training.run_folder import CHECKPOINT, claimed, refuse_finished
+from birdseg.training.run_folder import claimed, refuse_finished
 from birdseg.training.thresholds import ThresholdSettings, median_thresholds
 from birdseg.training.warm_start import refuse_mismatch
 
@@ -90,7 +91,7 @@ def train(cfg: DictConfig) -> Path:
             if model:
                 save_model(model if given else thresholds.tuned(model, split.validation), path)
             (job.folder / CHECKPOINT).unlink(missing_ok=True)
-            return load_model(path)
+            return load_model(path, "cpu")
 
         return ranks.from_lead(saved)
 
@@ -124,6 +125,7 @@ def train(cfg: DictConfig) -> Path:
             model = fitted(whole, folds=identities, calibration=mean_calibration(folds))
         else:
             model = refitted(whole)
+    ranks.finished()
     ranks.say(f"Saved {folder / 'model.pt'}, with {model.thresholds}")
     return folder / "model.pt"
 

@@ -17,10 +17,11 @@ from birdseg.data.folder.problems import Problems
 from birdseg.data.folder.settings import FolderSettings
 from birdseg.errors import BirdsegError
 from birdseg.files import digest_of, files_under, folded, label_key
+from birdseg.output_names import CHECKPOINT, EXPORT_FOLDERS, REPORT_FOLDER, STORE_NAME, TABLES
 
 PALETTE = "palette.csv"
 DRAWINGS_MARK = ".birdseg-drawings"
-OUTPUT_MARKS = "results.sqlite", "model.pt", "resume.ckpt", "metrics.json", DRAWINGS_MARK
+OUTPUT_MARKS = STORE_NAME, "model.pt", CHECKPOINT, "metrics.json", DRAWINGS_MARK
 UNREAD_SUFFIXES = frozenset({".xlsx", ".xls", ".ods"})
 _SPECIES_PARENTS = "species", "by species"
 _NOT_SPECIES_FOLDERS = "audio", "wav", "wavs", "recordings", "data", "train", "test", "validation"
@@ -74,11 +75,10 @@ def _without_outputs(files: Sequence[Path], root: Path, problems: Problems) -> l
     for folder in sorted(outputs):
         if outputs.isdisjoint(folder.parents):
             problems.note(folder, None, "holds birdseg's own output; left out")
-    if (root / OUTPUT_MARKS[0]).exists():
+    if (root / STORE_NAME).exists():
         problems.note(root, None, "holds birdseg's predictions, whose tables are left out")
-        own = "syllables", "recordings", "scores", "bouts", "counts", "presence"
-        files = [path for path in files if path.parent != root or path.stem not in own]
-        outputs |= {root / name for name in ("raven", "audacity", "masks", "sounds", "report")}
+        files = [path for path in files if path.parent != root or path.stem not in TABLES]
+        outputs |= {root / name for name in (*EXPORT_FOLDERS, REPORT_FOLDER)}
     return [path for path in files if outputs.isdisjoint(path.parents)]
 
 
@@ -146,7 +146,7 @@ def _add_reviews(
         return same
 
     # Where two models outlined one sound, the later verdict is painted over the earlier.
-    for decision in latest(origins).values():
+    for decision in latest(origins):
         path = origins[decision]
         if decision.verdict != UNSURE and (same := matched(path, decision.file, decision.digest)):
             found.sheets[path].entries.append(entry := decision.entry())

@@ -1,9 +1,7 @@
 """What training would read from a folder, with everything that is wrong there."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,6 +20,7 @@ from birdseg.data.folder.problems import Problems
 from birdseg.data.folder.settings import FolderSettings
 from birdseg.data.folders import existing_folder
 from birdseg.errors import BirdsegError
+from birdseg.parallel import ordered_map
 
 READINGS = {
     Coverage.STUDIED: "A sound outside the marks is none of these species, but may be a bird",
@@ -106,15 +105,11 @@ def _decoded(root: Path, paths: list[Path], problems: Problems) -> Iterator[tupl
             return Recording(name, path, audio.seconds_read, fingerprint), own
         return None, own
 
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        results = tqdm(pool.map(read, paths), "Reading", len(paths), leave=False, disable=None)
-        for path, (recording, own) in zip(paths, results, strict=True):
-            problems += own
-            if recording:
-                yield path, recording
-    finally:
-        pool.shutdown(cancel_futures=True)
+    results = tqdm(ordered_map(read, paths), "Reading", len(paths), leave=False, disable=None)
+    for path, (recording, own) in zip(paths, results, strict=True):
+        problems += own
+        if recording:
+            yield path, recording
 
 
 def _masks(

@@ -16,7 +16,9 @@ const review = (() => {
 
   // An audit asks afresh about a syllable that was picked out elsewhere.
   function decisionOn(syllable) {
-    const decision = stored(prefix + recordOf(syllable).key);
+    const { key, runs } = recordOf(syllable);
+    const decision = stored(prefix + key);
+    if (String(decision?.runs) !== String(runs)) return null; // analysed again since
     return decision?.verdict === "cleared" || (isAudit && !decision?.audit) ? null : decision;
   }
 
