@@ -157,4 +157,6 @@ def test_a_lost_or_absent_scheduler_gets_a_message(season, tmp_path):
             assert "no Dask scheduler answers" in refusal(*command, address)
     output = process.communicate(timeout=100)[0]
     assert b"lost the scheduler" in output and b"Traceback" not in output
-    assert "no such scheduler file" in refusal(*command, Path("nowhere.json"))
+    assert "nowhere.json: No such file" in refusal(*command, "nowhere.json")
+    for typo in "127.0.0.1", "127.0.0.1:port", "http://127.0.0.1:8787":
+        assert "neither an address" in refusal(*command, typo)

@@ -1,5 +1,6 @@
 """The workers of a Dask cluster. They read the audio themselves, and send back what they find."""
 
+import json
 import logging
 import os
 import sys
@@ -35,12 +36,10 @@ class Cluster:
         self._model_bytes = order.model_path.read_bytes()
         for name in "distributed", "distributed.client":  # their errors are raised too
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        place = "scheduler_file" if scheduler.endswith(".json") else "address"
-        if place == "scheduler_file" and not Path(scheduler).is_file():
-            raise BirdsegError(f"{scheduler}: no such scheduler file")
+        address = _address_of(scheduler)
         try:
-            self._client = distributed.Client(**{place: scheduler}, set_as_default=False)
-        except (OSError, ValueError, KeyError) as error:
+            self._client = distributed.Client(address, set_as_default=False)
+        except OSError as error:
             raise BirdsegError(f"{scheduler}: no Dask scheduler answers there ({error})") from None
 
     def model(self) -> dict[str, Any]:
@@ -94,6 +93,21 @@ class Cluster:
 
     def _threads(self) -> int:
         return sum(self._client.nthreads().values())
+
+
+def _address_of(scheduler: str) -> str:
+    """Checked here, as a Client that is given a bad one takes a minute to close."""
+    try:
+        if scheduler.lower().endswith(".json"):
+            scheduler = json.loads(Path(scheduler).read_bytes())["address"]
+        distributed.comm.get_address_host_port(scheduler)
+    except (ValueError, KeyError, TypeError):
+        raise BirdsegError(
+            f"{scheduler}: neither an address such as tcp://127.0.0.1:8786, nor a scheduler file"
+        ) from None
+    if scheduler.startswith("tls:") and not distributed.Security().tls_ca_file:
+        raise BirdsegError(f"{scheduler}: Dask's configuration names no TLS certificates")
+    return scheduler
 
 
 def _findings(version: str, data: bytes, order: Order, paths: list[str]) -> list[list[Message]]:
