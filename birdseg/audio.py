@@ -158,7 +158,8 @@ class Audio:
                     if position == start > 0:
                         file.seek(start)
                     if self._is_16_bit:  # NumPy converts it far faster than libsndfile does
-                        block = file.read(shape[0], "int16", always_2d=True) * np.float32(2**-15)
+                        block = file.read(shape[0], "int16", always_2d=True).astype(np.float32)
+                        block *= 2**-15
                     else:
                         block = file.read(out=buffer)
                 except soundfile.LibsndfileError as error:

@@ -39,10 +39,7 @@ class Window:
 
 
 class Spectrogram(NamedTuple):
-    """The maps are (frequency, time)."""
-
-    features: np.ndarray  # what a segmenter sees
-    power: np.ndarray  # over the noise
+    power: np.ndarray  # (frequency, time), over the noise
     noise: np.ndarray  # each row's power
 
 
@@ -95,22 +92,17 @@ class FrontEnd:
             yield Window(samples, span, core, audio.sample_rate / 2)
             core_start += size
 
-    def spectrogram(self, samples: np.ndarray) -> Spectrogram:
-        power, noise = self.power_and_noise(samples)
-        return Spectrogram(self.compress(power), power, noise)
-
     def power_over_noise(self, samples: np.ndarray) -> np.ndarray:
         """(frequency, time). Steady noise lies near 1, whatever the recording's gain."""
         return self.power_and_noise(samples)[0]
 
-    def power_and_noise(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The power over the noise, and each row's noise power."""
+    def power_and_noise(self, samples: np.ndarray) -> Spectrogram:
         magnitude = self.magnitude(samples)
         # Digital silence is no evidence of how loud the noise is.
         loudest = magnitude.max(axis=0)
         sounding = loudest > 0
         if not sounding.any():
-            return magnitude, np.ones(len(magnitude))
+            return Spectrogram(magnitude, np.ones(len(magnitude)))
         heard = magnitude if sounding.all() else magnitude[:, sounding]
         noise = _quiet_mean(heard) if self.kind == "paper" else _quantile_level(heard)
         # Bins above a resampled file's own Nyquist frequency hold only leakage. Keep it faint.
@@ -119,9 +111,10 @@ class FrontEnd:
         )
         noise = np.maximum(noise, np.float32(floor))
         magnitude /= noise[:, None]
-        return np.square(magnitude, out=magnitude), np.square(noise, dtype=float)
+        return Spectrogram(np.square(magnitude, out=magnitude), np.square(noise, dtype=float))
 
     def compress(self, power_over_noise: np.ndarray) -> np.ndarray:
+        """The features that a segmenter sees."""
         if self.kind == "fast":
             shifted = power_over_noise + np.float32(0.5)
             return np.log(shifted, out=shifted)

@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("--audio", type=Path, required=True, help="recordings to join and repeat")
     parser.add_argument("--birdnet-python", required=True, help="see run_birdnet.py")
     parser.add_argument("--hours", type=float, default=4)
+    parser.add_argument("--runs", type=int, default=3, help="of each in turn; the medians count")
     options = parser.parse_args()
     cores = physical_cores()
 
@@ -49,8 +50,12 @@ def main() -> None:
             print(f"BirdNET trial, {setup[0]} processes, batch {setup[1]}: {trials[setup]:.1f} s")
         best = min(trials, key=trials.__getitem__)
         predict = [BIRDSEG, "predict", *files, "--species", "all"]
-        ours = seconds([[*predict, "--model", options.model, "--out", str(folder / "out")]])
-        theirs = birdnet(files, *best)
+        runs = []
+        for out in (str(folder / f"out{n}") for n in range(options.runs)):
+            ours = seconds([[*predict, "--model", options.model, "--out", out]])
+            runs.append((ours, birdnet(files, *best)))
+            print("birdseg {:.1f} s, BirdNET {:.1f} s".format(*runs[-1]))
+        ours, theirs = np.median(runs, axis=0)
 
     audio_s = count * FILE_S
     print(f"{audio_s / 3600:g} h of audio on {cores} cores")

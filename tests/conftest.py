@@ -70,6 +70,10 @@ def noise_with_tones(duration_s, rate, tones=(), seed=0):
     return samples.astype(np.float32)
 
 
+def features_from(front_end, samples):
+    return front_end.compress(front_end.power_over_noise(samples))
+
+
 def write_hja_masks(folder):
     """Four recordings of one tone, with masks. Returns the arguments that train on them."""
     for name in "audio", "masks":

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import REPO, birdseg, noise_with_tones, refusal
+from conftest import REPO, birdseg, features_from, noise_with_tones, refusal
 
 from birdseg import BirdsegError, load
 from birdseg.audio import Audio
 from birdseg.data.synthetic import soundscape
 from birdseg.models import torch_engine
 from birdseg.models.architectures import build_network, weights_of
-from birdseg.models.int8 import LARGEST_WEIGHT, Int8Engine, _rounded
+from birdseg.models.int8 import FEATURE_UNIT, FEATURE_ZERO, LARGEST_WEIGHT, Int8Engine, _rounded
 from birdseg.models.model_file import save_model
 from birdseg.models.network import NetworkSegmenter
 from birdseg.models.onnx_graph import onnxruntime
@@ -78,6 +78,14 @@ def test_8_bits_follow_a_network_of_any_shape_over_any_length(seed):
     assert np.corrcoef((ours.scales[0] * quick.units[0]).flat, theirs.scales[0].flat)[0, 1] > 0.95
 
 
+def test_a_power_is_looked_up_within_one_step_of_its_logarithm(monkeypatch):
+    model, power = load(engine="cpu"), np.float32([[0, *np.geomspace(1e-30, 1e38, 5000), np.inf]])
+    monkeypatch.setattr(Int8Engine, "_run", lambda _, features: features)
+    found = model.segmenter.engine.hear_power(power, model.front_end)
+    expected = (np.log(power + 0.5) / FEATURE_UNIT + FEATURE_ZERO).clip(0, 255)
+    assert np.abs(found - expected).max() < 0.6
+
+
 def test_rounding_keeps_each_kernels_sum_and_stays_in_range():
     weight = np.random.default_rng(0).normal(0, 40, (8, 5, 3, 3)).clip(-63, 63)
     rounded = _rounded(weight)
@@ -91,7 +99,8 @@ def test_torchs_front_end_is_numpys(kind):
     batch = np.stack([noise_with_tones(2, 24000, [(0.5, 1, 3000)], seed) for seed in range(3)])
     batch[1, 9000:30_000], batch[2] = 0, 0
     for samples, *parts in zip(batch, *TorchFrontEnd(front_end)(torch.tensor(batch)), strict=True):
-        features, power, noise = front_end.spectrogram(samples)
+        power, noise = front_end.power_and_noise(samples)
+        features = front_end.compress(power)
         for found, expected in zip(parts, (features, power, noise**0.5), strict=True):
             np.testing.assert_allclose(found, expected, rtol=2e-3, atol=2e-3)
 
@@ -106,10 +115,10 @@ def test_batches_across_recordings_give_each_window_its_own_result(monkeypatch):
     model = replace(model, front_end=front_end)
     alone = list(model.analysed(windows))
     monkeypatch.setattr(NetworkSegmenter, "on_gpu", True)
-    monkeypatch.setattr(FrontEnd, "spectrogram", None)
+    monkeypatch.setattr(FrontEnd, "power_and_noise", None)
     for batched, expected in zip(model.analysed(windows), alone, strict=True):
         assert batched.frames == expected.frames
-        np.testing.assert_allclose(batched.spectrogram, expected.spectrogram, atol=0.02)
+        np.testing.assert_allclose(batched.power, expected.power, rtol=0.01, atol=0.01)
         assert (batched.maps.mask == expected.maps.mask).mean() > 0.999
     assert sum(len(result.regions) for result in alone) > 5
 
@@ -151,7 +160,7 @@ def test_an_exported_file_gives_the_models_maps_from_samples_of_any_length(tmp_p
     for length in 513, 7000, 12_609, 200_000:
         samples = SCENE[0][:length].astype(np.float32)
         bird, species = session.run(None, {"samples": samples})
-        maps = model.segmenter.segment(model.front_end.spectrogram(samples).features, 0)
+        maps = model.segmenter.segment(features_from(model.front_end, samples), 0)
         assert bird.shape == maps.foreground.shape
         assert np.abs(bird - maps.foreground).mean() < 1e-4
         expected = maps.species.probabilities[maps.species.patch[::8, ::8]]

@@ -54,5 +54,5 @@ def test_the_wheel_asks_for_the_libraries_that_it_imports():
     imported = {name.split(".")[0] for name in names} - sys.stdlib_module_names
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
     declared, providers = set(map(plain, project["dependencies"])), packages_distributions()
-    for name in imported - {"birdseg", "distributed"}:  # which the extra `cluster` brings
+    for name in imported - {"birdseg", "dask", "distributed"}:  # which the extra `cluster` brings
         assert declared & set(map(plain, providers[name])), name

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from conftest import noise_with_tones
+from conftest import features_from, noise_with_tones
 
 from birdseg.audio import Audio
 from birdseg.grid import Grid
@@ -43,7 +43,7 @@ def test_paper_front_end_follows_the_published_recipe():
     s = np.sqrt(magnitude / magnitude.max())
     quiet = np.argsort((s**2).mean(axis=0))[:249]
     expected = np.minimum(s / np.sqrt(1e-11 + (s[:, quiet] ** 2).sum(axis=1, keepdims=True)), 1)
-    np.testing.assert_allclose(PAPER.spectrogram(samples).features, expected, rtol=0.01, atol=1e-4)
+    np.testing.assert_allclose(features_from(PAPER, samples), expected, rtol=0.01, atol=1e-4)
 
 
 @pytest.mark.parametrize("front_end", [PAPER, FAST])
@@ -54,7 +54,7 @@ def test_background_level_ignores_gain_length_and_digital_silence(front_end):
     for samples in noise * 1e-4, noise * 3e4, noise[: 2 * rate], np.pad(noise, (0, 20 * rate)):
         level = np.median(front_end.power_over_noise(samples)[:, :240])
         assert level == pytest.approx(usual, rel=0.1)
-    assert np.isfinite(front_end.spectrogram(np.zeros(rate, np.float32)).features).all()
+    assert np.isfinite(features_from(front_end, np.zeros(rate, np.float32))).all()
 
 
 def test_the_empty_band_of_a_low_rate_file_stays_faint():
@@ -77,6 +77,6 @@ def test_windows_tile_any_recording_and_can_be_entered_anywhere(seed):
     for number, window in enumerate(windows):
         assert window.span.start % 32 == 0 and window.samples[0] == window.span.start * 16
         assert len(window.span) <= front_end.window_frames + max(2 * front_end.context_frames, 31)
-        assert front_end.spectrogram(window.samples).features.shape == (32, len(window.span))
+        assert features_from(front_end, window.samples).shape == (32, len(window.span))
         entered = next(front_end.windows(Audio((samples, 8000)), first=number))
         assert entered.span == window.span and (entered.samples == window.samples).all()

@@ -3,13 +3,14 @@
 Batch norm has already measured each channel on the training data, and that sets its range.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from birdseg.models.onnx_graph import UINT8, Graph
 from birdseg.models.species_heads import Heard
-from birdseg.spectrogram import STRIDE
+from birdseg.spectrogram import STRIDE, FrontEnd
 
 # The standard deviations above its mean at which a channel saturates, from the finest level to the
 # deepest. Birds fill few pixels, so the finer the map, the longer its tail.
@@ -48,18 +49,23 @@ class Int8Engine:
         self._session = self._graph.session([bird, *(scale.name for scale in scales)])
 
     def hear(self, features: np.ndarray) -> Heard:
+        return self._run(_as_bytes(features))
+
+    def hear_power(self, power: np.ndarray, front_end: FrontEnd) -> Heard:
+        """A float's first 16 bits are plenty to look its byte up by, which spares the logarithm."""
+        return self._run(_bytes_by_power(front_end).take(power.view(np.uint32) >> 16))
+
+    def _run(self, features: np.ndarray) -> Heard:
         rows, frames = features.shape
-        scaled = features * np.float32(1 / FEATURE_UNIT)
-        scaled += np.float32(FEATURE_ZERO + 0.5)
         image = np.full((rows + 4, frames + -frames % STRIDE + 4), FEATURE_ZERO, np.uint8)
-        image[2:-2, 2 : frames + 2] = scaled.clip(0, 255, out=scaled)
+        image[2:-2, 2 : frames + 2] = features
         image[2:-2, frames + 2 : -2] = image[2:-2, frames + 1, None]
         # One channel is too few for the kernels, so patches of 8 x 8 pixels become 64 channels.
         width = image.shape[1]
         shape, strides = (1, rows // 4, width // 4 - 1, 8), (0, 4 * width, 4, width)
         patches = np.ndarray(shape, np.uint64, image, 0, strides).copy().view(np.uint8)
         bird, *scales = self._session.run(None, {Graph.input: patches})
-        return Heard(bird[:, :frames], [scale[0] for scale in scales])
+        return Heard(bird[2:-2, 2 : frames + 2], [scale[0] for scale in scales])
 
     def _trunk(self) -> tuple[str, list[_Image]]:
         """The steps of SegNetFast.trunk. A map that is to be pooled is kept as its four corners."""
@@ -80,9 +86,14 @@ class Int8Engine:
             image = self._offset(_Image(pooled, units), pitch, STRIDE // 4 >> level)
         image = self._convolved(image, self._block("bottleneck.0", -1))
         scales = [self._convolved(image, self._block("bottleneck.1", -1), time_dilation=2)]
-        for answer, *skip in reversed(skips):
-            scales.append(self._unpooled(self._convolved(scales[-1], answer), *skip))
-        return self._bird(scales[-1]), scales[:3]
+        for answer, corners, pooled, rows in reversed(skips):
+            values = self._convolved(scales[-1], answer)
+            corners = self._unpooled(values.name, corners, pooled)
+            if len(scales) < len(skips):
+                scales.append(
+                    _Image(self._interleaved(corners, rows, len(values.units)), values.units)
+                )
+        return self._bird(corners, values.units, rows), scales[:3]
 
     def _block(self, name: str, level: int) -> _Filter:
         """A ConvBlock with its batch norm folded in. Saturating at byte 0 is its ReLU."""
@@ -108,35 +119,47 @@ class Int8Engine:
         # Adding to one pixel's channels at a time is slow, so several columns go together.
         (rows, _, channels), node = steps.shape, self._graph.node
         offsets = np.tile(steps + zero, columns).astype(np.uint8)
-        moved = self._sum(node("Reshape", image.name, [rows, -1, columns * channels]), offsets)
+        wide, as_is = (
+            node("Reshape", image.name, [rows, -1, columns * channels]),
+            (_ONE, np.uint8(0)),
+        )
+        moved = node("QLinearAdd", wide, *as_is, offsets, *as_is, *as_is)  # it stops at 255
         return _Image(node("Reshape", moved, [1, rows, -1, channels]), image.units, zero)
 
-    def _unpooled(self, values: _Image, corners: list[str], pooled: str, height: int) -> _Image:
+    def _unpooled(self, values: str, corners: list[str], pooled: str) -> list[str]:
         """Each value is added to the first of its square's corners that holds the maximum."""
-        node, left, sums = self._graph.node, values.name, []
+        node, sums = self._graph.node, []
+        left = node("Min", values, node("Sub", np.uint8(255), pooled))  # so that no sum overflows
         for corner in corners[:-1]:
             placed = node("Mul", left, node("Cast", node("Equal", corner, pooled), to=UINT8))
-            sums.append(self._sum(corner, placed))
+            sums.append(node("Add", corner, placed))
             left = node("Sub", left, placed)
-        sums.append(self._sum(corners[-1], left))
-        rows = node("Concat", *sums[:2], axis=3), node("Concat", *sums[2:], axis=3)
-        shape = [1, 2 * height, -1, len(values.units)]
-        return _Image(node("Reshape", node("Concat", *rows, axis=2), shape), values.units)
+        return [*sums, node("Add", corners[-1], left)]
 
-    def _bird(self, image: _Image) -> str:
-        """p(bird) at each pixel. Four outputs are too few for the kernels, so it makes 16."""
+    def _interleaved(self, corners: list[str], rows: int, channels: int) -> str:
+        node = self._graph.node
+        upper, lower = node("Concat", *corners[:2], axis=3), node("Concat", *corners[2:], axis=3)
+        return node("Reshape", node("Concat", upper, lower, axis=2), [1, 2 * rows, -1, channels])
+
+    def _bird(self, corners: list[str], units: np.ndarray, rows: int) -> str:
+        """p(bird) at each pixel, with a margin of two.
+
+        Four outputs are too few for the kernels. So it takes the 4 x 4 places where four squares
+        meet, and gives the 16 pixels of the four places in their middle.
+        """
         weight, bias = self._arrays["bird_head.weight"], self._arrays["bird_head.bias"]
-        weights = np.zeros((2, 2, 2, 2, weight.shape[1], 4, 4))
+        weights = np.zeros((2, 2, 2, 2, len(units), 4, 4))
         for row, column in _CORNERS:
-            square = weight.reshape(2, 2, -1, 3, 3)
-            weights[row, :, column, :, :, row : row + 3, column : column + 3] = square
+            kernels = weight.reshape(2, 2, -1, 3, 3)
+            weights[row, :, column, :, :, row : row + 3, column : column + 3] = kernels
+        by_corner = weights.reshape(16, -1, 2, 2, 2, 2).transpose(0, 3, 5, 1, 2, 4)
         biases = np.tile(bias.reshape(2, 2), (2, 2)).ravel()
-        head = _Filter(weights.reshape(16, -1, 4, 4), biases, np.full(16, LOGIT_UNIT))
-        node, rows = self._graph.node, self._arrays["pitch.0"].shape[1]
-        squares = node(
-            "Reshape", self._convolution(image, head, 2, [1] * 4, LOGIT_ZERO), [0, 0, 0, 4, 4]
-        )
-        pixels = node("Reshape", node("Transpose", squares, perm=[0, 1, 3, 2, 4]), [4 * rows, -1])
+        head = _Filter(by_corner.reshape(16, -1, 2, 2), biases, np.full(16, LOGIT_UNIT))
+        node = self._graph.node
+        image = _Image(node("Concat", *corners, axis=3), np.tile(units, 4))
+        logits = self._convolution(image, head, 1, [1] * 4, LOGIT_ZERO)
+        squares = node("Transpose", node("Reshape", logits, [0, 0, 0, 4, 4]), perm=[0, 1, 3, 2, 4])
+        pixels = node("Reshape", squares, [4 * rows + 4, -1])
         unit, zero = np.float32(LOGIT_UNIT), np.uint8(LOGIT_ZERO)
         return node("Sigmoid", node("DequantizeLinear", pixels, unit, zero))
 
@@ -170,10 +193,16 @@ class Int8Engine:
             dilations=[1, time_dilation],
         )
 
-    def _sum(self, one: str, other: str | np.ndarray) -> str:
-        """Unlike Add, it stops at 255."""
-        as_is = _ONE, np.uint8(0)
-        return self._graph.node("QLinearAdd", one, *as_is, other, *as_is, *as_is)
+
+def _as_bytes(features: np.ndarray) -> np.ndarray:
+    return np.rint(features / FEATURE_UNIT + FEATURE_ZERO).clip(0, 255).astype(np.uint8)
+
+
+@cache
+def _bytes_by_power(front_end: FrontEnd) -> np.ndarray:
+    middles = np.arange(1 << 15, dtype=np.uint32) << 16 | 1 << 15
+    largest = np.finfo(np.float32).max.view(np.uint32)
+    return _as_bytes(front_end.compress(middles.clip(max=largest).view(np.float32)))
 
 
 def _rounded(weight: np.ndarray) -> np.ndarray:

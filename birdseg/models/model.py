@@ -55,7 +55,7 @@ class WindowResult:
     """The maps cover `frames` alone, without the window's context."""
 
     frames: range
-    spectrogram: np.ndarray
+    power: np.ndarray  # over the noise
     maps: Maps
     regions: list[Region]
     sounding: bool  # not digital silence throughout
@@ -99,7 +99,8 @@ class Model:
             minutes += stream.add(result.frames, result.regions)
             kept = slice(max(0, first - result.frames.start), max(0, stop - result.frames.start))
             maps = result.maps.columns(kept)
-            images = result.spectrogram[:, kept], maps.foreground, _pixel_votes(maps)
+            features = self.front_end.compress(result.power[:, kept])
+            images = features, maps.foreground, _pixel_votes(maps)
             parts.append([image.copy() for image in images])  # a view would hold its whole window
         syllables, presence = [], Presence(naming)
         for minute in minutes + stream.finish():
@@ -158,30 +159,32 @@ class Model:
         self, window: Window, spectrogram: Spectrogram | None = None, heard: Heard | None = None
     ) -> WindowResult:
         """The last two are given if a GPU has worked them out."""
-        features, power, noise = spectrogram or self.front_end.spectrogram(window.samples)
+        power, noise = spectrogram or self.front_end.power_and_noise(window.samples)
         segmenter, core = self.segmenter, window.core_columns
         if isinstance(segmenter, NetworkSegmenter):
             if (context := segmenter.engine.context_frames) is not None:
                 near = slice(max(0, core.start - context), core.stop + context)
-                features, power = features[:, near], power[:, near]
+                power = power[:, near]
                 core = slice(core.start - near.start, core.stop - near.start)
-            heard = heard or segmenter.engine.hear(features)
+            heard = heard or segmenter.engine.hear_power(power, self.front_end)
             maps = segmenter.maps(heard, self.thresholds.bird, core)
         else:
-            maps = segmenter.segment(features, self.thresholds.bird)
+            maps = segmenter.segment(self.front_end.compress(power), self.thresholds.bird)
         if self.thresholds.blur_pixels and self.thresholds.bird is not None:
             blurred = scipy.ndimage.gaussian_filter(maps.foreground, self.thresholds.blur_pixels)
             maps = Maps(blurred, blurred > self.thresholds.bird, maps.species)
         maps = maps.columns(core)
         # No bird is in digital silence, in less than a frame, or above what the recording holds.
         too_short = len(window.samples) < self.front_end.fft_size
-        empty = (power[:, core].max(axis=0) == 0) | too_short
+        empty = power[0, core] == 0
+        empty[empty] = ~power[:, core][:, empty].any(axis=0)
+        empty |= too_short
         for image in (maps.foreground, maps.mask):
             image[:, empty] = 0
             image[self.front_end.grid.row_at(window.top_hz) :] = 0
         limits = self.thresholds.second_voice, self.thresholds.min_pixels
         regions = find_regions(maps, power[:, core], noise, window.core.start, *limits)
-        return WindowResult(window.core, features[:, core], maps, regions, not empty.all())
+        return WindowResult(window.core, power[:, core], maps, regions, not empty.all())
 
 
 def _pixel_votes(maps: Maps) -> np.ndarray:

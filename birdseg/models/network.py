@@ -80,7 +80,7 @@ class NetworkSegmenter(Segmenter):
         rows, columns = heard.scales[-1].shape[:2]
         patch = _cells(mask.shape, rows, columns)
         named = np.zeros((rows * columns, self.settings["species"]), np.float32)
-        if len(cells := np.flatnonzero(np.bincount(patch[mask]))):
+        if len(cells := np.flatnonzero(np.bincount(patch.take(np.flatnonzero(mask))))):
             logits_at = partial(self._heads.logits, heard.scales)
             mean = _means(heard.bird, rows, columns)
             logits = with_context(logits_at, cells, mean, self.settings.get("context", 0))

@@ -1,5 +1,6 @@
 """A network's last layers, worked out only for the cells in which it heard a bird."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -63,13 +64,20 @@ def _bilinear(
     cells: np.ndarray, rows: int, columns: int
 ) -> tuple[np.ndarray, "scipy.sparse.csr_array"]:
     """For cells of a map that was doubled: the cells that they draw on, and by how much."""
-
-    def nearest_two(fine: np.ndarray, length: int) -> np.ndarray:
-        return np.column_stack([fine // 2, (fine // 2 + 2 * (fine % 2) - 1).clip(0, length - 1)])
-
-    row, column = map(nearest_two, np.divmod(cells, 2 * columns), (rows, columns))
-    corners = (row[:, :, None] * columns + column[:, None]).ravel()
+    corners = _four_nearest(rows, columns)[cells].ravel()
     is_needed = np.bincount(corners) > 0
     shares = np.tile(np.array([9, 3, 3, 1], np.float32) / 16, len(cells))
     matrix = shares, is_needed.cumsum()[corners] - 1, np.arange(0, len(corners) + 1, 4)
     return np.flatnonzero(is_needed), scipy.sparse.csr_array(matrix, (len(cells), is_needed.sum()))
+
+
+@lru_cache(maxsize=8)
+def _four_nearest(rows: int, columns: int) -> np.ndarray:
+    """For each cell of the doubled map, nearest first."""
+
+    def nearest_two(length: int) -> np.ndarray:
+        coarse, is_odd = np.divmod(np.arange(2 * length), 2)
+        return np.column_stack([coarse, (coarse + 2 * is_odd - 1).clip(0, length - 1)])
+
+    cells = nearest_two(rows)[:, None, :, None] * columns + nearest_two(columns)[:, None]
+    return cells.reshape(-1, 4)

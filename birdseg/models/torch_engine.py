@@ -44,6 +44,9 @@ class TorchEngine:
         bird, *scales = (output[0].cpu().numpy() for output in outputs)
         return Heard(bird, scales)
 
+    def hear_power(self, power: np.ndarray, front_end: FrontEnd) -> Heard:
+        return self.hear(front_end.compress(power))
+
     def hear_all(
         self, front_end: FrontEnd, windows: Iterable[Window]
     ) -> Iterator[tuple[Window, Spectrogram, Heard]]:
@@ -71,8 +74,8 @@ class TorchEngine:
             samples = torch.zeros(len(members), grid.samples_for(frames), pin_memory=on_gpu)
             for row, at in zip(samples.numpy(), members, strict=True):
                 row[: len(batch[at].samples)] = batch[at].samples
-            parts = transform(samples.to(self.device, non_blocking=True))
-            outputs = [t.to("cpu", non_blocking=True) for t in (*parts, *self._trunk(parts[0]))]
+            features, *parts = transform(samples.to(self.device, non_blocking=True))
+            outputs = [t.to("cpu", non_blocking=True) for t in (*parts, *self._trunk(features))]
             results.update(zip(members, zip(*outputs, strict=True), strict=True))
         done = torch.cuda.current_stream().record_event() if on_gpu else None
 
@@ -80,8 +83,8 @@ class TorchEngine:
             if done:
                 done.synchronize()
             for at, window in enumerate(batch):
-                features, power, level, bird, *scales = (each.numpy() for each in results[at])
-                spectrogram = Spectrogram(features, power, np.square(level, dtype=float))
+                power, level, bird, *scales = (each.numpy() for each in results[at])
+                spectrogram = Spectrogram(power, np.square(level, dtype=float))
                 yield window, spectrogram, Heard(bird, scales)
 
         return finished()

@@ -22,6 +22,7 @@ from birdseg.prediction.messages import Message, Order
 from birdseg.prediction.store import Outcome
 
 try:
+    import dask
     import distributed
 except ImportError:
     raise BirdsegError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
@@ -105,7 +106,7 @@ def _address_of(scheduler: str) -> str:
         raise BirdsegError(
             f"{scheduler}: neither an address such as tcp://127.0.0.1:8786, nor a scheduler file"
         ) from None
-    if scheduler.startswith("tls:") and not distributed.Security().tls_ca_file:
+    if scheduler.startswith("tls:") and not dask.config.get("distributed.comm.tls.ca-file"):
         raise BirdsegError(f"{scheduler}: Dask's configuration names no TLS certificates")
     return scheduler
 

@@ -94,7 +94,8 @@ def _fit_two_stage(settings: MlrSettings, first_stage: Fit, job: Job) -> Model:
         parts = []
         for window in front_end.windows(recording.audio()):
             result = source.analyse(window)
-            parts.append(described_segments(result.spectrogram, result.maps.mask, min_pixels)[1])
+            features = front_end.compress(result.power)
+            parts.append(described_segments(features, result.maps.mask, min_pixels)[1])
         labels = [at for at, name in enumerate(job.classes) if name in (recording.species or ())]
         return Bag(np.concatenate(parts), tuple(labels))
 
