@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import soundfile
 from conftest import loudness_model, noise_with_tones
 
+from birdseg.data.synthetic import soundscape
 from birdseg.prediction.analysis import analysed, description
 from birdseg.prediction.inputs import find_inputs
 from birdseg.prediction.resuming import still_to_analyse
@@ -20,6 +22,15 @@ def record(path, duration_s=1, tones=(), comment="", seed=0):
         if comment:
             file.comment = comment
         file.write(noise_with_tones(duration_s, RATE, tones, seed))
+
+
+def write_season(folder, lengths_s):
+    """Files of song, numbered from 0. Number 7 is not audio."""
+    samples, rate = soundscape("", 10, np.random.default_rng(0)).source
+    for number, length_s in enumerate(lengths_s):
+        sound = np.resize(samples[number * 99 :], rate * length_s)
+        soundfile.write(folder / f"{number}.wav", sound, rate)
+    (folder / "7.wav").write_bytes(b"not audio")
 
 
 def analyse(*paths):

@@ -7,14 +7,12 @@ import time
 from pathlib import Path
 
 import dask
-import numpy as np
 import pytest
-import soundfile
 from conftest import TINY, birdseg, refusal, start, table, tables_in
 from distributed import Client, LocalCluster
+from season import write_season
 
 from birdseg import BirdsegError, __version__, load
-from birdseg.data.synthetic import soundscape
 from birdseg.prediction.cluster import _findings
 from birdseg.prediction.messages import Order
 from birdseg.prediction.store import Store
@@ -81,11 +79,7 @@ def test_two_ranks_draw_other_crops_share_their_weights_and_resume(tmp_path, mon
 def season(tmp_path_factory):
     """A folder, and its tables from one process."""
     folder = tmp_path_factory.mktemp("season")
-    samples, rate = soundscape("", 10, np.random.default_rng(0)).source
-    for number in range(40):
-        length = rate * (70 if number % 5 == 0 else 4)
-        soundfile.write(folder / f"{number}.wav", np.resize(samples[number * 99 :], length), rate)
-    (folder / "7.wav").write_bytes(b"not audio")
+    write_season(folder, [70, 4, 4, 4, 4] * 8)
     out = tmp_path_factory.mktemp("alone")
     assert birdseg("predict", folder, "--out", out, "--species=all", "--workers=1") == 1
     return folder, tables_in(out)

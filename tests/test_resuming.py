@@ -8,11 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 from conftest import birdseg, refusal, start, table, tables_in
-from season import HIGH, LOW, analyse, record
+from season import HIGH, LOW, analyse, record, write_season
 
-from birdseg.data.synthetic import soundscape
 from birdseg.prediction.inputs import find_inputs
 from birdseg.prediction.messages import Order
 from birdseg.prediction.store import Outcome, open_store
@@ -85,11 +83,7 @@ def test_a_folder_in_use_or_from_a_newer_birdseg_is_refused():
 def season(trained, tmp_path_factory):
     """The command that analyses a folder, less its --out, and the tables of an undisturbed run."""
     folder = tmp_path_factory.mktemp("season")
-    samples, rate = soundscape("", 10, np.random.default_rng(0)).source
-    for number in range(48):
-        length = rate * (130 if number % 6 == 0 else 10)
-        soundfile.write(folder / f"{number}.wav", np.resize(samples[number * 99 :], length), rate)
-    (folder / "7.wav").write_bytes(b"not audio")
+    write_season(folder, [130, 10, 10, 10, 10, 10] * 8)
     arguments = "predict", folder, "--model", trained / "model.pt", "--out"
     assert birdseg(*arguments, folder / "out") == 1
     return arguments, tables_in(folder / "out")

@@ -89,10 +89,8 @@ class Int8Engine:
         for answer, corners, pooled, rows in reversed(skips):
             values = self._convolved(scales[-1], answer)
             corners = self._unpooled(values.name, corners, pooled)
-            if len(scales) < len(skips):
-                scales.append(
-                    _Image(self._interleaved(corners, rows, len(values.units)), values.units)
-                )
+            if len(scales) < len(skips):  # the bird head takes the last level's corners as they are
+                scales.append(self._interleaved(corners, values.units, rows))
         return self._bird(corners, values.units, rows), scales[:3]
 
     def _block(self, name: str, level: int) -> _Filter:
@@ -119,10 +117,8 @@ class Int8Engine:
         # Adding to one pixel's channels at a time is slow, so several columns go together.
         (rows, _, channels), node = steps.shape, self._graph.node
         offsets = np.tile(steps + zero, columns).astype(np.uint8)
-        wide, as_is = (
-            node("Reshape", image.name, [rows, -1, columns * channels]),
-            (_ONE, np.uint8(0)),
-        )
+        wide = node("Reshape", image.name, [rows, -1, columns * channels])
+        as_is = _ONE, np.uint8(0)
         moved = node("QLinearAdd", wide, *as_is, offsets, *as_is, *as_is)  # it stops at 255
         return _Image(node("Reshape", moved, [1, rows, -1, channels]), image.units, zero)
 
@@ -136,10 +132,11 @@ class Int8Engine:
             left = node("Sub", left, placed)
         return [*sums, node("Add", corners[-1], left)]
 
-    def _interleaved(self, corners: list[str], rows: int, channels: int) -> str:
+    def _interleaved(self, corners: list[str], units: np.ndarray, rows: int) -> _Image:
         node = self._graph.node
         upper, lower = node("Concat", *corners[:2], axis=3), node("Concat", *corners[2:], axis=3)
-        return node("Reshape", node("Concat", upper, lower, axis=2), [1, 2 * rows, -1, channels])
+        both = node("Concat", upper, lower, axis=2)
+        return _Image(node("Reshape", both, [1, 2 * rows, -1, len(units)]), units)
 
     def _bird(self, corners: list[str], units: np.ndarray, rows: int) -> str:
         """p(bird) at each pixel, with a margin of two.
